@@ -30,20 +30,23 @@ class MenuFrontend(Frontend):
 
     def __init__(self, side: PlayerSide) -> None:
         self._side = side
-        self._source: dict[str, Any] = {}
+        self._source: dict[str, Any] = {"error": ""}
+        self._stale = True
         self._waiting: tuple[str, bool] | None = None
         """The control whose new button is awaited, and whether that is a gamepad's."""
         self._waited = 0.0
-        self._welcomed = False
+        self._has_loop = self._welcomed = False
+        self._used = False
+        """Whether the world may be other than new even at tick 0."""
         self._music = ""
 
     @property
     def source(self) -> dict[str, Any]:
         """What bindings call `menu`."""
-        if not self._source:
-            side, options = self._side, self._options
-            self._source = options.model_dump() | {"title": window_of(side.world.game).title, "saved": False}
-            self._source |= {"settings": setting_rows(side), "error": ""}
+        if self._stale:
+            side, options, self._stale = self._side, self._options, False
+            self._source |= options.model_dump() | {"title": window_of(side.world.game).title, "saved": False}
+            self._source["settings"] = setting_rows(side)
             self._list_controls()
             self._source["local_game"] = not side.world.is_replica
             self.list_saves()
@@ -54,29 +57,41 @@ class MenuFrontend(Frontend):
         return self._side.world.game.plugins.settings["menus"]
 
     def open(self) -> None:
-        side, welcomed, self._welcomed = self._side, self._welcomed, True
         self._list_controls()
+        self._meet_loop()
+
+    def _meet_loop(self) -> None:
+        """A program with its own window may make its `Loop` before it first draws, or after."""
+        side = self._side
+        self._has_loop = side.loop is not None
         self.list_saves()
-        is_new = not (welcomed or side.world.tick or side.world.is_replica)
-        if is_new and self._options.title_screen and side.loop and not side.loop.has_tick_limit:
-            Interface(side.world).open(TITLE)
+        if side.loop and side.window and not self._welcomed:
+            self._welcomed, is_new = True, not (self._used or side.world.tick or side.world.is_replica)
+            if is_new and self._options.title_screen and not side.loop.has_tick_limit:
+                Interface(side.world).open(TITLE)
+
+    def loaded(self) -> None:
+        self._used = True
 
     def reloaded(self) -> None:
-        self._source = {}
+        self._stale = True
 
     def handle(self, event: PlayerEvent) -> bool:
         if self._waiting is None:
             return False
         (control, pad), button = self._waiting, event.button
         reserved = button in self._side.world.game.plugins.named("ui").registry.keys or button == "escape"
+        reserved |= button == "pad_b" and not pad  # A player with only a gamepad has no key to press.
         if event.kind == "press" and (reserved or (button in BUTTONS and (button in PAD) == pad)):
-            if not reserved:
+            if not reserved and control in self._side.world.settings.controls:  # An edit may have taken it.
                 self._side.world.settings.rebind(control, button)
             self._stop_waiting()
         return True
 
     def frame(self, seconds: float) -> None:
-        self._waited += seconds
+        if self._has_loop != (self._side.loop is not None):
+            self._meet_loop()
+        self._waited += min(seconds, 0.25)  # A stall is not the player's time.
         if self._waiting is not None and self._waited > _PATIENCE:
             self._stop_waiting()
         opened = self._side.frontend(InterfaceFrontend).session.screens.opened
@@ -163,8 +178,8 @@ class MenuFrontend(Frontend):
         return True
 
     def _start_over(self, seed: int | None) -> None:
-        world = self._side.world
-        if not world.is_replica and (world.tick or seed is not None):
+        world, used, self._used = self._side.world, self._used, True
+        if not world.is_replica and (used or world.tick or seed is not None):
             world.reset(seed)
             if loop := self._side.loop:
                 loop.time_scale = 1  # The game that asked for another speed is over.

@@ -32,8 +32,9 @@ class SettingRow(MutableMapping[str, Any]):
         return self._settings[self._name] if key == "value" else self._facts[key]
 
     def __setitem__(self, key: str, value: Any) -> None:
-        if (step := self._facts["step"]) and (top := self._facts["max"]):
-            value = min(self._facts["min"] + round((value - self._facts["min"]) / step) * step, top)
+        if step := self._facts["step"]:
+            low, high = self._facts["min"], self._facts["max"]
+            value = min(max(round(low + round((value - low) / step) * step, 12), low), high)
         self._settings[self._name] = value
 
     def __delitem__(self, key: str) -> None:
@@ -59,10 +60,16 @@ def control_rows(side: PlayerSide) -> list[dict[str, str]]:
         printed = side.window.key_label(button).upper() if side.window else ""
         return printed.strip() or label(side, f"keys.{button}", button.removeprefix("pad_"))
 
+    def text(name: str) -> str:
+        player, _, control = name.partition(".")
+        if not player.isdecimal() or f"controls.{name}" in side.world.translations:
+            return label(side, f"controls.{name}", name)
+        return f"{label(side, f'controls.{control}', control)} ({player})"
+
     return [
         {
             "name": name,
-            "text": label(side, f"controls.{name}", name),
+            "text": text(name),
             "key": first(buttons, pad=False),
             "pad": first(buttons, pad=True),
         }

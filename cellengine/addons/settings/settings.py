@@ -1,6 +1,7 @@
 """`world.settings`: what the player has chosen, and the frontend that applies and keeps it."""
 
 import locale
+import math
 import os
 import sys
 from collections.abc import Iterator, MutableMapping
@@ -133,9 +134,9 @@ class SettingsFrontend(Frontend):
         changed = {name: list(each) for name, each in controls.items() if each != self._usual[name]}
         self.choose(CONTROLS, changed)
 
-    def use_file(self, path: Path | None) -> None:
+    def use_file(self, path: Path | None, **for_this_run: Any) -> None:
         self.file = path or user_folder(self._side.world.game.name) / "settings.json"
-        self._chosen = read_settings(self.file) | self._unwritten
+        self._chosen = read_settings(self.file) | for_this_run | self._unwritten
         for name, setting in self.declared.items():
             if (value := self._chosen.get(name)) is not None and not setting.fits(value):
                 warn(f"{self.file}: {name} is {show(value)}, so its default is used. {setting.wanted}")
@@ -150,7 +151,10 @@ class SettingsFrontend(Frontend):
             if not translations.chosen and (spoken := translations.closest(_system_language())):
                 self.declared["language"] = self.declared["language"]._replace(default=spoken)
                 self._apply("language")
-        self.use_file(self.file)
+        window = self._side.window
+        self._fullscreen = bool(window and window.fullscreen)
+        asked = self._fullscreen and not self.declared["fullscreen"].default  # As by --fullscreen.
+        self.use_file(self.file, **({"fullscreen": True} if asked else {}))
 
     def frame(self, seconds: float) -> None:
         window = self._side.window
@@ -209,9 +213,9 @@ class SettingsFrontend(Frontend):
             self._side.frontend(Devices).rebind(with_controls(declared, own))
 
     def _write(self) -> None:
-        if self.file is not None and self._unwritten:
-            changes, self._unwritten = self._unwritten, {}
-            write_settings(self.file, changes)
+        self._quiet = -math.inf  # After a failure it tries again at the next change, and at the close.
+        if self.file is not None and self._unwritten and write_settings(self.file, self._unwritten):
+            self._unwritten = {}
 
 
 def _system_language() -> str | None:

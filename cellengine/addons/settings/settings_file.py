@@ -20,16 +20,22 @@ def read_settings(path: Path) -> dict[str, Any]:
         return {}
 
 
-def write_settings(path: Path, changes: dict[str, Any]) -> None:
-    """Change some keys, and keep the rest as the file has them now. A damaged file is kept as a backup."""
+def write_settings(path: Path, changes: dict[str, Any]) -> bool:
+    """Change some keys, or with None drop them, and keep the rest as the file has them now.
+
+    A damaged file is kept as a backup. Returns whether it could be written.
+    """
     try:
         stored, damaged = (_parsed(path) if path.exists() else {}), False
     except (CellEngineError, OSError):
         stored, damaged = {}, True
+    stored = {name: value for name, value in (stored | changes).items() if value is not None}
     try:
-        write_keeping(path, [orjson.dumps(stored | changes, option=orjson.OPT_INDENT_2)], lambda _: damaged)
+        write_keeping(path, [orjson.dumps(stored, option=orjson.OPT_INDENT_2)], lambda _: damaged)
     except CellEngineError as failure:
         warn(f"the settings will last only until the game closes: {failure}")
+        return False
+    return True
 
 
 def warn(message: str) -> None:

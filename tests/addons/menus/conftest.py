@@ -51,12 +51,13 @@ def _own_folder(tmp_path, monkeypatch):
 def play(make_game, tmp_path):
     """Starts the game anew, as a player would."""
 
-    def start(files=None, size=(800, 600)):
+    def start(files=None, size=(800, 600), fullscreen=False):
         game = make_game(FILES | (files or {}))
         world = game.new_world()
         loop = cellengine.Loop(world, saves=tmp_path / "saves")
         backend = SimpleNamespace(window=Pane(), draw=lambda frame: FrameStats(), close=lambda: None)
-        backend.window.size = size
+        backend.window.size, backend.window.fullscreen = size, fullscreen
+        backend.switch_assets = lambda *_: None
         backend.pixels = lambda: np.full((600, 800, 4), 255, np.uint8)
         window = Renderer("made up", backend, game.view, game.assets)
         window.render(world.draw())

@@ -1,5 +1,7 @@
 """The standard menus, used as a player does."""
 
+import errno
+
 import pytest
 from PIL import Image
 
@@ -177,3 +179,107 @@ def test_the_title_hides_the_hud_and_a_menu_hides_the_one_below(play):
     player.ui.press("new_game")
     assert drawn("hud", "menu_title") == drawn("menu_title")
     assert drawn("hud", "menu_pause", "menu_leave") == drawn("hud", "menu_leave") > drawn("menu_leave")
+
+
+def test_a_gamepad_alone_backs_out_of_a_key_and_binds_its_own_button(play):
+    ui = (player := play()).ui
+    ui.key("pad_dpad_down", "pad_a")
+    ui.press("controls")
+    for column in "key", "pad":
+        ui.press(f"bindings/0/{column}")
+        ui.key("pad_b")
+        assert ui.opened[-1] == "menu_controls"
+    assert player.settings.controls["jump"] == ("pad_b", "space", "w")
+
+
+def test_an_edit_leaves_an_open_menu_working(play):
+    player = play()
+    reloader, config = cellengine.Reloader(player.loop), player.world.game.folder / "game.yaml"
+    for step in ("options", "controls", "bindings/1/key"):
+        player.ui.press(step)
+    asked = player.ui.text("menu_waiting")
+    config.write_text(config.read_text().replace("fire: x", "duck: c"))
+    reloader.reload()
+    player.frames()
+    assert player.ui.text("menu_waiting") == asked and "Fire" in asked
+    player.ui.key("j")
+    assert player.ui.text("bindings/1").startswith("Duck") and player.settings.controls["duck"] == ("c",)
+
+
+def test_new_game_starts_over_after_a_start_that_failed_and_after_a_save_of_tick_0(play):
+    source = """
+        import os
+        from cellengine import System
+        class Count(System):
+            def start(self):
+                self.world.resource("score").jumps = 6 // (not os.path.exists(__file__ + ".fail"))
+            def update(self): pass
+    """
+    config = "name: t\nplugins: [menus]\nsystems: [Count]"
+    player = play({"game.yaml": config, "systems/count.py": source})
+    player.world.resource("score").jumps = 7
+    player.loop.slots.save("slot1")
+    player.loop.slots.load("slot1")
+    (mark := player.world.game.folder / "systems/count.py.fail").touch()
+    with pytest.raises(ZeroDivisionError):
+        player.ui.press("new_game")
+    mark.unlink()
+    player.ui.press("new_game")
+    player.frames(2)
+    assert jumps(player) == 6 and player.world.tick and not player.ui.opened
+
+
+def test_a_loop_that_is_made_after_the_first_frame_gets_the_title_and_the_saves(play):
+    player = play()
+    world = player.world.game.new_world()
+    player.window.render(world.draw())
+    loop, ui = cellengine.Loop(world, saves=player.loop.saves), cellengine.Interface(world)
+    player.window.poll()
+    assert loop.advance(0.1) == 0 and ui.opened == ["menu_title"]
+    ui.key("enter", "escape")
+    ui.press("save")
+    ui.press("saves/0")
+    assert len(loop.slots.list()) == 1
+
+
+def test_a_full_disk_is_told_and_the_slot_stays_whole(play, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    ui = (player := play()).ui
+    player.loop.slots.save("slot1", "Old")
+    before = {path: path.read_bytes() for path in player.loop.saves.rglob("*.*")}
+    ui.key("enter", "escape")
+    monkeypatch.setattr("cellengine.core.parsing.filesystem.sync", fail)
+    for step in ("save", "saves/0", "confirm"):
+        ui.press(step)
+    assert ui.opened[-1] == "menu_failed" and "No space" in ui.text("error")
+    assert {path: path.read_bytes() for path in player.loop.saves.rglob("*.*")} == before
+
+
+def test_a_clients_menu_stops_nothing_and_its_keys_can_be_changed(play):
+    config = """
+        name: t
+        plugins: [menus]
+        systems: [Count]
+        input: {actions: {jump: space}}
+        net: {replicate: {score: [jumps]}}
+    """
+    player = play({"game.yaml": config})
+    with cellengine.net.Server(player.world.game.new_world()) as server:
+        client = server.connect_local()
+        player.window.render(client.world.draw())
+        ui = cellengine.Interface(client.world)
+
+        def press(key):
+            ui.key(key)
+            for _ in range(30):
+                server.step(), client.step()
+            return client.world.resource("score").jumps
+
+        assert (press("x"), ui.opened, press("escape")) == (0, [], 0)
+        assert ui.opened == ["menu_pause"] and not ui.shown("save") and client.world.tick > 60
+        for step in ("options", "controls", "bindings/0/key"):
+            ui.press(step)
+        ui.key("j", "escape", "escape", "escape")
+        assert (press("space"), press("j")) == (0, 1)

@@ -94,3 +94,69 @@ def test_a_tick_system_cannot_read_them(play):
     )
     with pytest.raises(CellEngineError, match="no replay has them"):
         play({"systems/count.py": reading}).world.step()
+
+
+def test_two_copies_of_the_game_keep_each_others_changes(play, file):
+    first, second = play(), play()
+    first.settings.update(shake=False, speed="fast")
+    second.settings["zoom"] = 3
+    del first.settings["speed"]
+    for player in first, second:
+        player.window.close()
+    assert json.loads(file.read_text()) == {"shake": False, "zoom": 3}
+
+
+def test_what_could_not_be_written_applies_and_is_written_later(play, file):
+    player = play()
+    file.mkdir(parents=True)
+    player.settings["zoom"] = 3
+    with pytest.warns(CellEngineWarning, match="until the game closes") as warned:
+        for _ in range(3):
+            player.world.player_side.frame(1)
+    file.rmdir()
+    player.window.close()
+    assert len(warned) == 1 and json.loads(file.read_text()) == {"zoom": player.settings["zoom"]} == {
+        "zoom": 3
+    }
+
+
+def test_a_window_that_was_opened_full_is_no_choice_of_the_players(play, file):
+    file.parent.mkdir(parents=True)
+    file.write_text('{"fullscreen": false}')
+    player = play(fullscreen=True)
+    player.frames()
+    assert player.window.fullscreen and player.settings["fullscreen"]
+    player.window.close()
+    assert not play().window.fullscreen
+
+
+def test_each_of_several_players_keeps_their_own_buttons(play):
+    config = """
+        name: t
+        plugins: [menus]
+        input:
+          actions: {jump: [space, w, pad_a], climb: w}
+          players: [{}, {}, {actions: {jump: pad_y}}, {actions: {jump: [enter, pad_a]}}]
+    """
+    player = play({"game.yaml": config})
+    player.ui.press("new_game")
+    for control, button in ("jump", "w"), ("jump", "pad_x"), ("4.jump", "space"):
+        player.settings.rebind(control, button)
+    assert {name: each for name, each in player.settings.controls.items() if each} == {
+        "jump": ("pad_x", "w", "enter"),
+        "climb": ("w",),
+        "3.jump": ("pad_y",),
+        "4.jump": ("space", "pad_a"),
+    }
+    player.ui.open("menu_controls")
+    assert player.ui.text("bindings/2").startswith("Hop (3)")
+
+
+def test_any_name_of_a_game_gives_it_a_folder_of_its_own_on_any_system(make_game, tmp_path):
+    names = ["NUL", "com1", "a", "a ", "..", "a:b?", "界" * 120, "界" * 121]
+    for name in names:
+        game = make_game({"game.yaml": f"name: {json.dumps(name)}\nplugins: [settings]"})
+        (settings := game.new_world().settings).use_file()
+        settings["fullscreen"] = True
+    folders = [path.parent.name for path in tmp_path.glob("user/games/*/settings.json")]
+    assert len(folders) == len(names) and not {"NUL", "com1", "a ", "a:b?"} & set(folders)
