@@ -353,7 +353,7 @@ def _is_simple(flow: Flow) -> bool:
     return is_plain(flow.flows.terrain) and not flow.size[0] + flow.size[1] + flow.size[2]
 
 
-@kernel(thorough=True)
+@kernel
 def ask(flow: Flow, what: int, x: float, y: float) -> tuple[float, float]:
     """The answer for one position. Only a direction has a second number."""
     flows = flow.flows
@@ -383,7 +383,7 @@ def _answer_known(flow: Flow, what: int, row: int, xs: f64_1d, ys: f64_1d, first
     return len(xs)
 
 
-@kernel(thorough=True)
+@kernel
 def ask_all(flow: Flow, what: int, points: f64_2d) -> None:
     """Replace each column of x and y with its answer."""
     xs, ys, i = points[0], points[1], 0
