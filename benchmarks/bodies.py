@@ -24,11 +24,12 @@ TICKS, TURN = 500, 20
 class Heap(NamedTuple):
     """Bodies of one size, which are balls or crates, and walls as rows of x, y, width and height.
 
-    `settling` is about how many ticks pass before ours sleep.
+    `drift` is their speed along x. `settling` is about how many ticks pass before ours sleep.
     """
 
     name: str
     places: Any
+    drift: Any
     size: float
     round: bool
     walls: list[tuple[float, float, float, float]]
@@ -36,18 +37,21 @@ class Heap(NamedTuple):
 
 
 def pile() -> Heap:
-    """Dropped from a loose lattice into a pit, which they fill to a depth of about 55."""
+    """They tumble from a loose lattice into a pit, which they fill to a depth of about 55."""
     row, column = np.divmod(np.arange(5000), 71)
-    x = -490 + 14 * column + np.random.default_rng(1).uniform(-2, 2, 5000)
+    luck = np.random.default_rng(1)
+    x, drift = -490 + 14 * column + luck.uniform(-2, 2, 5000), luck.normal(0, 20, 5000)
     walls = [(0.0, 50.0, 1200.0, 100.0), (-550.0, -500.0, 100.0, 1200.0), (550.0, -500.0, 100.0, 1200.0)]
-    return Heap("a pile of 5,000 balls", np.c_[x, -8 - 12 * row], 10, True, walls, 300)
+    return Heap("a pile of 5,000 balls", np.c_[x, -8 - 12 * row], drift, 10, True, walls, 300)
 
 
 def stacks() -> Heap:
     """Each crate starts a little above the one below."""
     column, row = np.divmod(np.arange(1500), 30)
     x = 48 * column + np.random.default_rng(1).uniform(-1, 1, 1500)
-    return Heap("50 stacks of 30 crates", np.c_[x, -17 - 33 * row], 32, False, [(1200, 50, 2600, 100)], 40)
+    return Heap(
+        "50 stacks of 30 crates", np.c_[x, -17 - 33 * row], 0 * x, 32, False, [(1200, 50, 2600, 100)], 40
+    )
 
 
 def ours(heap: Heap) -> tuple[Callable[[], Any], Callable[[], Any]]:
@@ -61,7 +65,7 @@ def ours(heap: Heap) -> tuple[Callable[[], Any], Callable[[], Any]]:
         None,
         len(heap.places),
         transform={"x": heap.places[:, 0], "y": heap.places[:, 1]},
-        velocity={},
+        velocity={"x": heap.drift},
         rigid_body={"gravity_y": GRAVITY, "friction": FRICTION},
         collider=collider | {"shape": "circle" if heap.round else "box"},
     )
@@ -77,9 +81,9 @@ def theirs(heap: Heap) -> tuple[Callable[[], Any], Callable[[], Any]]:
         wall = pymunk.Poly.create_box(body, (width, height))
         wall.friction = math.sqrt(FRICTION)  # pymunk multiplies the two.
         space.add(body, wall)
-    for x, y in heap.places.tolist():
+    for x, y, drift in np.c_[heap.places, heap.drift].tolist():
         bodies.append(body := pymunk.Body(1, math.inf))
-        body.position, size = (x, y), heap.size
+        body.position, body.velocity, size = (x, y), (drift, 0), heap.size
         shape = pymunk.Circle(body, size / 2) if heap.round else pymunk.Poly.create_box(body, (size, size))
         shape.friction = math.sqrt(FRICTION)
         space.add(body, shape)

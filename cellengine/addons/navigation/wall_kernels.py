@@ -26,6 +26,8 @@ from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, f64_2d,
 from cellengine.compiler.native.function import kernel, subroutine
 
 SLIDE, STOP, BOUNCE, DESPAWN = range(4)
+_TILES_NEAR = 2000
+"""The most solid tiles that one mover can be near."""
 _SNUG = 1 / 16
 """A body only just fits a gap that is wider than itself by less than this part of half a tile."""
 
@@ -172,25 +174,18 @@ def meet(
     `shapes` is what `mover_parts` gives.
     """
     (xs, ys, speeds_x, speeds_y), (responses, touching, normals_x, normals_y), count = motions, movers, 0
-    walls, solids, skin, part = (
-        only_tiles(tiles, shapes[1], 4096),
-        new_body(len(shapes[0]) + 1),
-        tiles.layout[SKIN],
-        0,
-    )
+    walls, solids = only_tiles(tiles, shapes[1], _TILES_NEAR), new_body(len(shapes[0]) + 1)
+    body, skin, part = solids[0], tiles.layout[SKIN], 0
     for i in range(len(near)):
         slot = int(near[i, 0])
         x, y, dx, dy = xs[slot] + near[i, 1], ys[slot] + near[i, 2], speeds_x[slot] * dt, speeds_y[slot] * dt
         part = _assemble(
             solids, walls, shapes[0], part, (near[i, 0], x, y, near[i, 3], near[i, 4], near[i, 5])
         )
-        if (
-            not abs(solids[0].x) + abs(solids[0].y) + abs(dx) + abs(dy) + solids[0].right + solids[0].bottom
-            < 1e100
-        ):
+        if not abs(body.x) + abs(body.y) + abs(dx) + abs(dy) + body.right + body.bottom < 1e100:
             touching[slot], normals_x[slot], normals_y[slot] = False, 0, 0
             continue
-        response, radius = 1 * responses[slot], solids[0].radius
+        response, radius = 1 * responses[slot], body.radius
         sx, sy, normal_x, normal_y, struck = _travel(walls, solids, dx, dy, response)
         xs[slot], ys[slot] = xs[slot] + sx, ys[slot] + sy
         side_x, side_y = _side(normal_x), _side(normal_y)
@@ -199,9 +194,8 @@ def meet(
         if tiles.layout[HULL]:
             came = -(sx * normal_x + sy * normal_y) > 2 * skin + radius
         else:
-            came = -sx * side_x > 2 * skin + (radius if dy else 0.0) or -sy * side_y > 2 * skin + (
-                radius if dx else 0.0
-            )
+            came = -sx * side_x > 2 * skin + (radius if dy else 0.0)
+            came = came or -sy * side_y > 2 * skin + (radius if dx else 0.0)
         if struck >= 0 and (turned or came or not touching[slot] or response == DESPAWN):
             hits[count, 0], hits[count, 1] = slot, struck
             count += 1

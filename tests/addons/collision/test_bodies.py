@@ -256,6 +256,19 @@ def test_colliders_on_children_stop_their_body(game_of, tiles):
     assert world.gather(wheels, "transform", "x").tolist() == [-4, 4]
 
 
+@pytest.mark.parametrize("response", ["push", "block"])
+def test_a_fast_queue_keeps_its_order_at_a_wall_of_tiles(world, response):
+    world.spawn(tile_grid=LEVEL)
+    queue = [
+        body(world, 50 + 40 * i, 99, response, 28, "circle", gravity=0, cells={"grid_mover": {}})
+        for i in range(5)
+    ]
+    for _ in range(20):
+        world.query("velocity").velocity.x = 3000
+        world.step()
+    assert world.gather(queue, "transform", "x") == pytest.approx(np.arange(162, 275, 28), abs=0.1)
+
+
 def test_a_one_way_platform_stops_only_what_comes_down(world):
     wall(world, 0, 4, 64, 8, collider={"one_way": True})
     jumper, passer = body(world, 0, 40, "block", 16), body(world, -60, 6, size=4, vx=120, gravity=0)

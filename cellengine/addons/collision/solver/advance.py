@@ -5,9 +5,18 @@ from typing import Any
 import numpy as np
 
 from cellengine.addons.collision.solver.body_contacts import meet_bodies
-from cellengine.addons.collision.solver.records import BOUNCE, NONE, ContactRecords, Touches
+from cellengine.addons.collision.solver.records import (
+    BOUNCE,
+    NONE,
+    ContactRecords,
+    Touches,
+    strayed_by,
+    swept_box,
+)
 from cellengine.addons.collision.solver.scene import Roster, SolverScene
 from cellengine.addons.collision.solver.solve import solve
+from cellengine.addons.collision.solver.tiles import list_tiles
+from cellengine.addons.collision.solver.tree import search
 from cellengine.addons.collision.solver.wall_contacts import meet_other_walls, meet_walls
 from cellengine.addons.collision.solver.walls import SLIDING, slide
 from cellengine.compiler.native.declared import i64_1d
@@ -47,10 +56,23 @@ def _recall(scene: SolverScene, touches: Touches, solids: int, contacts: Contact
 
 
 @kernel(inline=True)
+def _is_in_the_open(scene: SolverScene, body: Any) -> bool:
+    """Whether it is quick to see that no wall is within a body's margin of its move."""
+    walls, box = scene.walls, swept_box(body, 0.0, 0.0, body.dx, body.dy, body.margin)
+    if body.next != NONE or search(walls.nodes, box, body.layer, body.mask, walls.period, walls.near, 1):
+        return False
+    # Only so many tiles of a long move are listed.
+    long = abs(body.dx) + abs(body.dy) > 16 * body.size
+    return not (body.tiled and (long or list_tiles(walls.tiles, box, walls.near, 0) > 0))
+
+
+@kernel(inline=True)
 def _confine(scene: SolverScene, k: int) -> None:
     """Take a body from where it planned to go to where it has been pushed, as far as the walls allow."""
     walls, body = scene.walls, scene.solids[k]
     sx, sy, dx, dy = body.plan_x, body.plan_y, body.dx - body.plan_x, body.dy - body.plan_y
+    if not (dx or dy):
+        return
     body.dx, body.dy, hits = slide(walls, scene.solids, k, sx, sy, dx, dy, 1.0, SLIDING)
     for hit in walls.hits[:hits]:
         closing = -(body.vx * hit.normal_x + body.vy * hit.normal_y)
@@ -70,7 +92,9 @@ def advance(
     for k in range(scene.first, len(solids)):
         body = solids[k]
         if body.body == k:
-            count = meet_walls(scene, k, contacts, count)
+            body.plan_x, body.plan_y, body.in_the_open = body.dx, body.dy, _is_in_the_open(scene, body)
+            if not body.in_the_open:
+                count = meet_walls(scene, k, contacts, count)
             body.aim_x, body.aim_y = body.plan_x, body.plan_y
             if body.support != NONE and body.plan_x == body.dx and body.plan_y == body.dy:
                 body.aim_x, body.aim_y = body.dx - body.gravity_x * fall, body.dy - body.gravity_y * fall
@@ -82,6 +106,8 @@ def advance(
         return STRAYED
     for k in range(scene.first, len(solids)):
         body = solids[k]
-        if body.body == k and (body.dx != body.plan_x or body.dy != body.plan_y):
+        if body.body == k and strayed_by(body, body.dx, body.dy) > (
+            body.margin if body.in_the_open else -1.0
+        ):
             _confine(scene, k)
     return int(count)

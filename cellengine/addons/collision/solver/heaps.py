@@ -62,32 +62,27 @@ def steady(
         body, island = scene.solids[scene.first + i - 1], islands[i]
         moved = abs(moves[2 * i] - body.carry_x) + abs(moves[2 * i + 1] - body.carry_y)
         excess[island] += moved - _SLOW * body.weight * dt * dt
-        lulls[island], heaped[island] = (
-            min(lulls[island], body.lull + (dt / 3 if squashed[island] else dt)),
-            heaped[island] | slanted[i],
-        )
+        lulls[island] = min(lulls[island], body.lull + (dt / 3 if squashed[island] else dt))
+        heaped[island] |= slanted[i]
     for i in range(1, count):
         body, at = scene.solids[scene.first + i - 1], 2 * i
         body.lull = lulls[islands[i]] if excess[islands[i]] < 0 else 0.0
         stale = body.lull == _LONGEST and heaped[islands[i]]
         if not ((slanted[i] or stale) and body.weight and dt > 0):
             continue
-        x, y, vx, vy = (
-            moves[at] - body.carry_x,
-            moves[at + 1] - body.carry_y,
-            velocities[at],
-            velocities[at + 1],
-        )
+        x, y = moves[at] - body.carry_x, moves[at + 1] - body.carry_y
+        vx, vy = velocities[at], velocities[at + 1]
         down_x, down_y = body.gravity_x / body.weight, body.gravity_y / body.weight
         # Speed that gravity gave, without the fall to pay for it, would be energy from nowhere.
         unpaid = max(vx * down_x + vy * down_y - max(x * down_x + y * down_y, 0.0) / dt, 0.0)
         vx, vy = vx - unpaid * down_x, vy - unpaid * down_y
-        body.wedged = (touching[i] > 1 or stale) and body.kind != BLOCK
+        walking = (
+            body.kind == BLOCK and abs(body.found_vx * down_y - body.found_vy * down_x) > body.weight * dt
+        )
+        body.wedged = (touching[i] > 1 or stale) and not walking
         if body.wedged:
-            speed, loss = (
-                math.sqrt(vx * vx + vy * vy),
-                (_RESISTANCE + _STIFFENING * body.lull) * body.weight * dt,
-            )
+            speed = math.sqrt(vx * vx + vy * vy)
+            loss = (_RESISTANCE + _STIFFENING * body.lull) * body.weight * dt
             kept = 1 - loss / speed if speed > loss else 0.0
             vx, vy = kept * vx, kept * vy
             if squashed[islands[i]] and not stale:

@@ -91,11 +91,12 @@ def _move_wall(wall: Any, state: Any, moved: Pair, known: bool, dt: float) -> No
 
 @kernel(inline=True)
 def _move_body(
-    body: Any, state: Any, moved: Pair, known: bool, floor: Pair, dt: float, rewound: bool
+    body: Any, state: Any, moved: Pair, known: bool, floor: Pair, normal: Pair, dt: float, rewound: bool
 ) -> None:
     """A body came the way that its velocity says, unless its last place shows that it came another.
 
     A world that is `rewound` without its memory cannot rely on that place. A steered body has yet to move.
+    `normal` is that of the tiles that GridMovement has stopped it at.
     """
     dx, dy = (0.0, 0.0) if body.steered else (body.vx * dt, body.vy * dt)
     rounding = ROUNDING * (abs(body.found_x) + abs(body.found_y) + abs(dx) + abs(dy)) + 1e-30
@@ -107,6 +108,10 @@ def _move_body(
         smooth = taken or _near(moved, dx, dy, reach) or _near(moved, last_x, last_y, reach)
         if body.tiled:  # A tile may have cut its move short, or turned it round.
             smooth |= _near(moved, 0.0, 0.0, reach + max(abs(dx), abs(dy), abs(last_x), abs(last_y)))
+            # Its speed into that tile is lost, so only the direction can be checked.
+            blocked_x, blocked_y = moved[0] * normal[0] < 0, moved[1] * normal[1] < 0
+            expected = moved[0] if blocked_x else dx, moved[1] if blocked_y else dy
+            smooth |= _near(moved, expected[0], expected[1], reach) and _near(moved, dx, dy, 8 * reach)
         if smooth:
             (dx, dy), body.guessed = moved, False
     if not body.guessed:
@@ -163,7 +168,9 @@ def read(
         elif solid.body == k:
             floor = roster.index[state.support] if state.support != NONE else NONE
             carry = (solids[floor].dx, solids[floor].dy) if 0 <= floor < scene.first else (0.0, 0.0)
-            _move_body(solid, state, moved, roster.known[number], carry, dt, cells.replica)
+            movers = cells.grid_mover
+            normal = (1.0 * movers[3][owner], 1.0 * movers[4][owner]) if on_grid else (0.0, 0.0)
+            _move_body(solid, state, moved, roster.known[number], carry, normal, dt, cells.replica)
             if on_grid:
                 _press(solid, cells.grid_mover, dt)
         else:

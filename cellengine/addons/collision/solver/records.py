@@ -45,7 +45,7 @@ SOLID = _record(
     "found_x found_y found_vx found_vy",
     u4="layer mask",
     i4="hull number row slot body next support",
-    u1="kind tiled on_grid drops steered one_way guessed wedged",
+    u1="kind tiled on_grid drops steered one_way guessed wedged in_the_open",
 )
 """A solid in this tick, in the world's axes.
 
@@ -104,6 +104,13 @@ def swept_box(solid: Any, sx: float, sy: float, dx: float, dy: float, margin: fl
         x + max(dx, 0.0) + solid.right + margin,
         y + max(dy, 0.0) + solid.bottom + margin,
     )
+
+
+@kernel(inline=True)
+def strayed_by(body: Any, dx: float, dy: float) -> float:
+    """How far a move ends outside the box round the body's plan."""
+    across = max(min(body.plan_x, 0.0) - dx, dx - max(body.plan_x, 0.0))
+    return float(max(across, min(body.plan_y, 0.0) - dy, dy - max(body.plan_y, 0.0), 0.0))
 
 
 @kernel(inline=True)

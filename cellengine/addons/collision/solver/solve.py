@@ -22,7 +22,15 @@ from cellengine.addons.collision.solver.impulses import (
     relax,
     warm_start,
 )
-from cellengine.addons.collision.solver.records import BLOCK, BOUNCE, FIXED, NONE, PUSH, ContactRecords
+from cellengine.addons.collision.solver.records import (
+    BLOCK,
+    BOUNCE,
+    FIXED,
+    NONE,
+    PUSH,
+    ContactRecords,
+    strayed_by,
+)
 from cellengine.addons.collision.solver.scene import SolverScene
 from cellengine.addons.collision.solver.sorting import in_key_order
 from cellengine.compiler.native.annotations import Array
@@ -30,8 +38,8 @@ from cellengine.compiler.native.function import kernel, subroutine
 
 FRICTION = 0.6
 """That of a `push` body, if neither it nor what it lies on has its own."""
-_EFFORT, _FEWEST, _MOST = 20_000, 6, 32
-"""How many rows are relaxed in all, within these numbers of passes."""
+_EFFORT, _FEWEST, _MOST = 2000, 3, 32
+"""Beyond the fewest passes, so many rows are relaxed in all. A heap, which is never exact, gets more."""
 _BOUNCES = 8
 _LEANING, _STANDING = 0.1, 0.5
 """How much of a normal must oppose a body's gravity for there to be friction, and for it to be carried."""
@@ -278,13 +286,7 @@ def _strayed(scene: SolverScene, moves: Array) -> bool:
     for k in range(scene.first, len(scene.solids)):
         body, at = scene.solids[k], 2 * (k - scene.first + 1)
         if body.body == k:
-            x, y = moves[at], moves[at + 1]
-            far = max(
-                min(body.plan_x, 0.0) - x,
-                x - max(body.plan_x, 0.0),
-                min(body.plan_y, 0.0) - y,
-                y - max(body.plan_y, 0.0),
-            )
+            far = strayed_by(body, moves[at], moves[at + 1])
             if far > 2 * body.margin:
                 body.margin, strayed = 1.25 * far, True
     return strayed
@@ -330,7 +332,7 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
         islands[i] = islands[islands[i]]
 
     warm_start(rows, moves.now, speeds.own, masses, islands, dt)
-    passes = min(max(_EFFORT // (len(rows) + 1), _FEWEST), _MOST)
+    passes = min(_FEWEST * (1 + heaped) + _EFFORT * (1 + 5 * heaped) // (len(rows) + 1), _MOST)
     relax(rows, moves.now, passes, enough)
     _brace_all(rows, upright, moves, down)
     if heaped:
@@ -351,7 +353,8 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
     warm_start(rows, speeds.now, speeds.own, masses, islands, 1.0)
     relax(rows, speeds.now, passes, enough / dt if dt > 0 else 0.0)
     _brace_all(rows, upright, speeds, down)
-    steady(scene, contacts, rows, moves.now, speeds.now, islands)
+    if heaped:
+        steady(scene, contacts, rows, moves.now, speeds.now, islands)
 
     for contact in contacts:
         contact.impulse = contact.grip = 0.0
@@ -363,7 +366,7 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
     for i in range(1, count):
         body = solids[scene.first + i - 1]
         body.dx, body.dy, body.support = moves.now[2 * i], moves.now[2 * i + 1], NONE
-        body.vx, body.vy = speeds.now[2 * i], speeds.now[2 * i + 1]
+        body.vx, body.vy, body.lull = speeds.now[2 * i], speeds.now[2 * i + 1], body.lull * heaped
     _find_supports(scene, contacts, rows[upright:], down)
     _find_supports(scene, contacts, rows[:upright], down)
     return True

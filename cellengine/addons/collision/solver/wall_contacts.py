@@ -49,7 +49,7 @@ def _forget_move(scene: SolverScene, k: int) -> None:
 
 @kernel(inline=True)
 def _plan(scene: SolverScene, k: int, count: int) -> int:
-    """Set the plan of a body with one part and this many walls near, or -1. Returns its number of hits."""
+    """Set a body's plan. If it is `on_grid`, `count` walls are near. Returns its number of hits."""
     walls, solids, body = scene.walls, scene.solids, scene.solids[k]
     if body.on_grid and count and walls.near[count - 1].wall < 0:
         if body.guessed:
@@ -103,12 +103,8 @@ def _drop_hidden(contacts: ContactRecords, first: int, stop: int, body: Any, rad
 def meet_walls(scene: SolverScene, k: int, contacts: ContactRecords, count: int) -> int:
     """Plan a body's move, and add its contacts with walls to the first `count`. Returns the new count."""
     walls, solids, body, first, part = scene.walls, scene.solids, scene.solids[k], count, k
-    body.plan_x, body.plan_y, near = body.dx, body.dy, 0
-    if body.next == NONE:
-        near = gather(walls, solids, k, swept_box(body, 0.0, 0.0, body.dx, body.dy, body.margin), _FEW)
-        # Only so many tiles of a long move are listed.
-        if not near and not (body.tiled and abs(body.dx) + abs(body.dy) > 16 * body.size):
-            return count
+    box = swept_box(body, 0.0, 0.0, body.dx, body.dy, body.margin)
+    near = gather(walls, solids, k, box, _FEW) if body.on_grid else 0
     hits = 0 if body.steered else _plan(scene, k, near)
     sx, sy, radius = body.plan_x, body.plan_y, 0.0
     for hit in walls.hits[:hits]:

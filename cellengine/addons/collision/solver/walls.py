@@ -66,6 +66,11 @@ def only_tiles(tiles: Tiles, corners: f64_1d, room: int) -> SolverWalls:
 @subroutine
 def gather(walls: SolverWalls, solids: Solids, k: int, box: Box, limit: int) -> int:
     """Fill `walls.near` with up to `limit` walls in a box that a solid can meet. Returns how many."""
+    return int(_gather(walls, solids, k, box, limit))
+
+
+@kernel(inline=True)
+def _gather(walls: SolverWalls, solids: Solids, k: int, box: Box, limit: int) -> int:
     solid, near, count = solids[k], walls.near, 0
     for i in range(search(walls.nodes, box, solid.layer, solid.mask, walls.period, near, limit)):
         index, wall = near[i].wall, near[count]
@@ -91,6 +96,15 @@ def shrunk(shape: Convex, skin: float) -> Convex:
     trim = 0.0 if shape.count else max(skin - shape.radius, 0.0)
     half_x, half_y = shape.half_x - trim, shape.half_y - trim
     return Convex(shape.corners, shape.start, shape.count, half_x, half_y, shape.radius - skin + trim)
+
+
+@kernel(inline=True)
+def _hits_face(solid: Any, wall: Any, at: Pair, move: Pair, normal_x: float, normal_y: float) -> bool:
+    """Whether a whole move stays in front of one flat side of a wall, which needs no cast."""
+    aside, drift = (at[1], move[1]) if normal_x else (at[0], move[0])
+    half = solid.half_y + wall.half_y if normal_x else solid.half_x + wall.half_x
+    flat = (solid.hull | wall.hull == 0) & (normal_x * normal_y == 0)
+    return bool(flat & (max(abs(aside), abs(aside + drift)) < half - 4 * solid.skin))
 
 
 @kernel(inline=True)
@@ -120,7 +134,7 @@ def _strike(
     return (deep if touch < 1 else INF), max(touch, 0.0), normal_x, normal_y
 
 
-@subroutine
+@kernel(inline=True)
 def _cast(
     walls: SolverWalls, solids: Solids, k: int, at: Pair, move: Pair, time: float, passes: int, listed: int
 ) -> Any:
@@ -143,7 +157,7 @@ def _cast(
             if listed < 0:
                 part = min(stride, 1 - begun)
                 box = swept_box(solid, sx + begun * dx, sy + begun * dy, part * dx, part * dy, skin)
-                count = gather(walls, solids, k, box, len(walls.near) - 1)
+                count = _gather(walls, solids, k, box, len(walls.near) - 1)
             for wall in walls.near[:count]:
                 x, y = solid.x + sx - wall.x - time * wall.dx, solid.y + sy - wall.y - time * wall.dy
                 by_x, by_y, theirs = dx - rest * wall.dx, dy - rest * wall.dy, wall_outline(walls, wall)
@@ -153,9 +167,12 @@ def _cast(
                     continue
                 if (wall.one_way and body.drops) or (gap < -2 * skin and (passes or wall.one_way)):
                     continue
-                deep, touch, normal_x, normal_y = _strike(
-                    ours, theirs, (x, y), (by_x, by_y), skin, gap, closing
-                )
+                if _hits_face(solid, wall, (x, y), (by_x, by_y), normal_x, normal_y):
+                    deep, touch = max(gap + skin, 0.0) / closing, max(gap, 0.0) / closing
+                else:
+                    deep, touch, normal_x, normal_y = _strike(
+                        ours, theirs, (x, y), (by_x, by_y), skin, gap, closing
+                    )
                 if deep <= soonest and deep < INF and not (wall.one_way and normal_y > FLOOR):
                     aside = abs((y + touch * by_y) * normal_x - (x + touch * by_x) * normal_y)
                     if deep < soonest or aside < nearest:
@@ -164,7 +181,7 @@ def _cast(
     return best + (embedded, count if strides == 1 and body.next == NONE else -1)  # noqa: RUF005
 
 
-@kernel(inline=True)
+@subroutine
 def first_hit(
     walls: SolverWalls,
     solids: Solids,
@@ -227,4 +244,6 @@ def slide(
         hit = walls.hits[count]
         hit.normal_x, hit.normal_y, hit.time, hit.wall = normal_x, normal_y, done, wall
         hit.part, count, wary = piece, count + 1, False
+        if listed == 1 and time == 1:  # It cannot meet that one again.
+            return sx + dx, sy + dy, count
     return sx, sy, count
