@@ -8,6 +8,7 @@ import arena_art.sheets
 import colony_art
 import numpy as np
 import platformer_art.sheets
+import roguelike_art.sheets
 import shooter_art
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
@@ -128,6 +129,7 @@ def main(folder: Path) -> None:
     shooter_art.draw(folder / "shooter" / "assets")
     arena_art.sheets.draw(folder / "arena" / "assets")
     platformer_art.sheets.draw(folder / "platformer" / "assets")
+    roguelike_art.sheets.draw(folder / "roguelike" / "assets")
 
 
 if __name__ == "__main__":

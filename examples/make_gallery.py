@@ -20,8 +20,9 @@ TICKS = {
     "orbits": 500,
     "arena": 46,
     "platformer": 0,
+    "roguelike": 2,
 }
-PIXEL_ART = {"village", "colony", "platformer"}  # A box filter keeps it crisp, and its file small.
+PIXEL_ART = {"village", "colony", "platformer", "roguelike"}  # A box filter keeps it crisp and small.
 WIDTH = 800
 
 
@@ -68,6 +69,18 @@ def skirmish(path: Path) -> None:
         renderer.screenshot(path)
 
 
+def crawl(path: Path) -> None:
+    """Photographs the roguelike a few turns into its second floor."""
+    game = cellengine.load(EXAMPLES / "roguelike")
+    start = {"quest": {"floor": "cistern", "level": 2}, "pack": {"worn": ["sword", "leather", ""]}}
+    world = game.new_world(1, resources=start)
+    runpy.run_path(str(EXAMPLES / "roguelike" / "pilot.py"))["play"](world, 14, "mouse")
+    world.step(TICKS["roguelike"])
+    with game.open_renderer() as renderer:
+        renderer.render(world.draw())
+        renderer.screenshot(path)
+
+
 def menus(path: Path) -> None:
     """Photographs the platformer's title screen and its options, side by side."""
     game, both = cellengine.load(EXAMPLES / "platformer"), Image.new("RGB", (2 * WIDTH + 16, 450), "white")
@@ -83,8 +96,8 @@ def menus(path: Path) -> None:
 
 
 def photograph(name: str, path: Path) -> None:
-    if name == "arena":
-        skirmish(path)
+    if take := {"arena": skirmish, "roguelike": crawl}.get(name):
+        take(path)
         return
     flags = ["--headless", "--ticks", str(TICKS[name]), "--screenshot", str(path)]
     with tempfile.TemporaryDirectory() as scratch:
@@ -100,7 +113,8 @@ def main(folder: Path) -> None:
         path.unlink(missing_ok=True)  # Or it would be kept as a backup.
         photograph(name, path)
         with Image.open(path) as shot:
-            size = WIDTH, shot.height * WIDTH // shot.width
+            width = 2 * shot.width if name == "roguelike" else WIDTH  # Its font needs whole pixels.
+            size = width, shot.height * width // shot.width
             method = Image.Resampling.BOX if name in PIXEL_ART else Image.Resampling.LANCZOS
             smaller = shot.convert("RGB").resize(size, method)
         smaller.save(path, optimize=True)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from roguelike_sounds import roguelike
 from sound_making import (
     Sound,
     bell,
@@ -237,6 +238,7 @@ def maze() -> Files:
 
 GAMES = {
     "platformer": platformer,
+    "roguelike": roguelike,
     "shooter": shooter,
     "colony": colony,
     "../cellengine/tools/new/templates/maze": maze,

@@ -48,6 +48,7 @@ ui:
 menus:
   logo: logo
   backdrop: backdrop
+  music: sounds/depths
   subtitle: {tr: subtitle}
   credits: [{tr: credits.made}, {tr: credits.art}, {tr: credits.thanks}]
   random_seed: true

@@ -83,7 +83,7 @@ def backdrop(tiles, cast):
     scene = np.full((400, 600), NIGHT)
 
     def put(picture, column, row, foot):
-        left = 332 + (column - row) * 16 - picture.shape[1] // 2
+        left = 350 + (column - row) * 16 - picture.shape[1] // 2
         top = 84 + (column + row) * 8 - foot
         place = scene[top : top + picture.shape[0], left : left + picture.shape[1]]
         place[:] = coats(place, (picture == SHADOW, tinted(place, 0.7)), (picture >= 0, picture))
@@ -102,7 +102,7 @@ def backdrop(tiles, cast):
     fires = [(column, row) for column, row, each in places if each == "f"]
     down, right = np.indices(scene.shape)
     glow = sum(
-        np.clip(1 - np.hypot(right - 332 - (c - r) * 16, (down - 76 - (c + r) * 8) * 1.6) / 105, 0, 1) ** 2
+        np.clip(1 - np.hypot(right - 350 - (c - r) * 16, (down - 76 - (c + r) * 8) * 1.6) / 105, 0, 1) ** 2
         for c, r in [*fires, (6, 7)]
     )
     light = (0.2, 0.2, 0.34) + np.round(np.minimum(glow, 0.9) * 14)[..., None] / 14 * (1.2, 0.8, 0.36)

@@ -1,4 +1,4 @@
 # Descend fills in the tiles. tables/tiles.yaml says what each character is.
 cells:
   tile_grid: {solid: " #%BG_Pbcuf", opaque: " #%BG_P"}
-  ambient_light: {color: "#50507c"}
+  ambient_light: {color: "#5c5c84"}

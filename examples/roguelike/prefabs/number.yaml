@@ -1,7 +1,7 @@
 # Floats up from a wound.
 cells:
-  transform: {z: 1.6}
-  velocity: {z: 1.2}
+  transform: {z: 1.3}
+  velocity: {z: 3}
   text: {font: ember, size: 12, align: center, valign: bottom, layer: 3}
   unlit:
-  tween: {field: text.color.a, to: 0, delay: 0.4, seconds: 0.3, then: despawn}
+  tween: {field: text.color.a, to: 0, delay: 0.3, seconds: 0.15, then: despawn}

@@ -2,11 +2,12 @@ import numpy as np
 
 from cellengine import System
 
+from .dig import near
 from .floors import REMEMBERED, SIGHT
 
 
 class DrawDungeon(System):
-    """What the hero sees is lit, what they remember is dim, and the rest is dark."""
+    """What the hero sees is bright, what they remember is dim, and the rest fades into the dark."""
 
     resources = ["quest", "input", "game_state"]
     services = ["draw_list", "tables"]
@@ -15,8 +16,9 @@ class DrawDungeon(System):
         grid, hero = self.world.grid, self.get_cell("place", self.world.find("hero"))
         seen = grid.field_of_view(hero.x, hero.y, SIGHT)
         self.add_tiles(seen, quest.floor.tint)
+        self.add_tiles(grid.explored & ~seen, REMEMBERED)
+        self.add_tiles(near(grid.explored & ~grid.opaque, (-1, 0, 1)) & ~grid.explored, "#646488")
         with self.draw_list.unlit():
-            self.add_tiles(grid.explored & ~seen, REMEMBERED)
             x, y = grid.to_world(*grid.to_tile(input.pointer_x, input.pointer_y))
             if grid.explored_at(x, y) and not grid.solid_at(x, y):
                 self.draw_list.add_sprites(x, y, texture="ground#cursor", layer=-1)

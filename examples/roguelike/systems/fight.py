@@ -53,10 +53,12 @@ class Fight(System):
         body.x, body.y, body.scale_x = body.x + dx, body.y + dy, math.copysign(1, dx - dy)
         self.get_cell("sprite", strike.target).color = "#ff3030"
         self.add(strike.target, "tween", field="sprite.color", to_color="#ffffff", seconds=0.25, time=0)
-        drift = random.uniform(-0.8, 0.8)
-        self.spawn(
-            "number", transform=there, velocity={"x": drift, "y": -drift}, text={"value": f"-{wounds}"}
+        drift, color = (
+            random.uniform(-1, 1),
+            "#ff7868" if self.get_cell("orders", strike.target) else "#ffffff",
         )
+        text = {"value": f"-{wounds}", "color": color}
+        self.spawn("number", transform=there, velocity={"x": drift, "y": -drift}, text=text)
         self.spawn("burst", transform=there)
 
 

@@ -6,7 +6,7 @@ from .dig import dig
 from .log import tell
 
 SIGHT = 7.5
-REMEMBERED = "#44446c"
+REMEMBERED = "#a4a4cc"
 
 
 class Descend(System):

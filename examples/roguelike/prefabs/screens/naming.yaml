@@ -5,6 +5,6 @@ children:
   - cells: {label: {text: {tr: naming.story}, align: center, reveal: 90}}
   - cells: {label: {text: {tr: naming.question}, style: heading, align: center}}
   - name: name
-    cells: {text_field: {bind: quest.name, limit: 12, focus: true, set: {game_state.next: playing}}}
+    cells: {text_field: {bind: quest.name, placeholder: Wren, limit: 12, focus: true, set: {game_state.next: playing}}}
   - name: begin
     cells: {button: {text: {tr: naming.begin}, set: {game_state.next: playing}}}
