@@ -22,7 +22,7 @@ systems:
   - Movement
   - AgeParticles
   - EmitParticles
-draw: [DrawDungeon, DrawHealth, Render]
+draw: [DrawDungeon, Render]
 
 view: {projection: isometric, tile: [32, 16], size: [480, 270], scale: fit, background: "#0b0912"}
 window: {title: Emberdeep, size: [1440, 810], icon: window_icon, cursor: pointer}

@@ -1,5 +1,3 @@
-import numpy as np
-
 from cellengine import System
 
 from .dig import near
@@ -18,16 +16,16 @@ class DrawDungeon(System):
         self.add_tiles(seen, quest.floor.tint)
         self.add_tiles(grid.explored & ~seen, REMEMBERED)
         self.add_tiles(near(grid.explored & ~grid.opaque, (-1, 0, 1)) & ~grid.explored, "#646488")
-        with self.draw_list.unlit():
-            x, y = grid.to_world(*grid.to_tile(input.pointer_x, input.pointer_y))
-            if grid.explored_at(x, y) and not grid.solid_at(x, y):
+        x, y = grid.to_world(*grid.to_tile(input.pointer_x, input.pointer_y))
+        if grid.explored_at(x, y) and not grid.solid_at(x, y):
+            with self.draw_list.unlit():
                 self.draw_list.add_sprites(x, y, texture="ground#cursor", layer=-1)
         if self.game_state.current == "playing":
-            self.add_map(*(each[grid.explored & ~grid.solid] for each in grid.positions()), "#6c6490c0")
-            self.add_map(
-                *(each[grid.explored & (grid.characters == ">")] for each in grid.positions()), "#a0e8f8"
-            )
-            self.add_map(hero.x, hero.y, "#ffc860")
+            x, y = grid.positions()
+            ground, stairs = grid.explored & ~grid.solid, grid.explored & (grid.characters == ">")
+            self.add_to_map(x[ground], y[ground], "#6c6490c0")
+            self.add_to_map(x[stairs], y[stairs], "#a0e8f8")
+            self.add_to_map(hero.x, hero.y, "#ffc860")
 
     def add_tiles(self, which, color):
         x, y = (each[which] for each in self.world.grid.positions())
@@ -38,23 +36,6 @@ class DrawDungeon(System):
                 x[has], y[has], texture=texture[has], anchor_y=anchor, color=color, layer=layer
             )
 
-    def add_map(self, x, y, color):
-        self.draw_list.add_rectangles(
-            (x - y) * 2 - 62, x + y + 14, width=4, height=2, color=color, screen=(1, 0)
-        )
-
-
-class DrawHealth(System):
-    """A bar over each wounded monster."""
-
-    cells = ["monster", "fighter", "sprite"]
-    services = ["draw_list", "scene"]
-
-    def update_all(self, monster, fighter, sprite):
-        shown = sprite.visible & (fighter.hp < fighter.max_hp)
-        at, left = self.scene.place(sprite)[shown], np.ceil(14 * fighter.hp / fighter.max_hp)[shown]
-        with self.draw_list.unlit():
-            for width, height, color in (16, 4, "#140e1c"), (left, 2, "#e04840"):
-                self.draw_list.add_rectangles(
-                    at.x, at.y, at.z + 1.7, width=width, height=height, color=color, layer=2
-                )
+    def add_to_map(self, x, y, color):
+        right, down = (x - y) * 2 - 62, x + y + 14
+        self.draw_list.add_rectangles(right, down, width=4, height=2, color=color, screen=(1, 0))

@@ -53,11 +53,8 @@ class Fight(System):
         body.x, body.y, body.scale_x = body.x + dx, body.y + dy, math.copysign(1, dx - dy)
         self.get_cell("sprite", strike.target).color = "#ff3030"
         self.add(strike.target, "tween", field="sprite.color", to_color="#ffffff", seconds=0.25, time=0)
-        drift, color = (
-            random.uniform(-1, 1),
-            "#ff7868" if self.get_cell("orders", strike.target) else "#ffffff",
-        )
-        text = {"value": f"-{wounds}", "color": color}
+        drift, is_hero = random.uniform(-1, 1), self.world.has(strike.target, "orders")
+        text = {"value": f"-{wounds}", "color": "#ff7868" if is_hero else "#ffffff"}
         self.spawn("number", transform=there, velocity={"x": drift, "y": -drift}, text=text)
         self.spawn("burst", transform=there)
 
