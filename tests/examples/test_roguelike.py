@@ -60,6 +60,7 @@ def test_a_pilot_plays_from_the_title_to_the_credits(game, play, tmp_path, monke
     ui.key("pad_start", "down", "down", "enter", "enter")
     assert world.resource("quest").turns == 20 and ui.opened == []
 
+    world.resource("quest").level = 20  # So that luck does not decide it.
     assert play(world) == "won" and world.resource("quest").floor == "forge"
     ui.press("Credits")
     assert "Thank you for playing!" in ui.text("lines")
@@ -88,6 +89,19 @@ def test_an_item_goes_only_where_it_belongs(started):
         world.step(2)
     assert pack.worn == ["dagger", "", ""] and not any(pack.bag) and not pack.bin
     assert world.get(world.find("hero"), "fighter").attack == 3
+
+
+def test_a_scroll_burns_the_monsters_in_sight_and_no_others(started):
+    world, ui = started
+    hero, monsters = world.get(world.find("hero"), "place"), world.query("monster", "place", "sprite")
+    monsters.place.x[0], monsters.place.y[0] = hero.x + 1, hero.y
+    world.resource("pack").bag[5] = "scroll"
+    world.step()
+    unseen = monsters.ids[~monsters.sprite.visible].tolist()
+    ui.key("i")
+    ui.press("bag/5")
+    world.step()
+    assert unseen and monsters.ids.tolist() == unseen and world.resource("quest").kills == 7 - len(unseen)
 
 
 def test_a_click_walks_all_the_way_and_lights_the_floor(started, photograph):
