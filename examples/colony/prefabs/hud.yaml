@@ -1,7 +1,7 @@
 cells:
   column: {anchor: fill, padding: 12, justify: end, align: center}
 children:
-  - cells: {panel: {anchor: top_left, margin: 12, gap: 4, width: 320}}
+  - cells: {panel: {anchor: top_left, margin: 12, gap: 4}}
     children:
       - name: stock
         cells:

@@ -18,6 +18,7 @@ class Levels(System):
         if f"level_{level}" not in self.world.game.prefabs:
             self.game_state.next = "won"
             self.get_cell("sound", self.world.find("stage")).clip = ""
+            self.get_cell("velocity", self.world.find("fox")).x = 0
             return
         self.world.switch_scene(f"level_{level}")
         _, _, columns, rows = self.world.tiles("ground").bounds

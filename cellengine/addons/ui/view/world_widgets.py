@@ -147,7 +147,8 @@ class WorldWidgets:
                 elif (stale is None or entity & SLOT_MASK in stale) and self._reread(spec):
                     changed.append(spec)
                 self._specs[entity] = spec
-        self._slots = np.unique(np.concatenate([self._slots[:0], *(slots for _, slots in held)]))
+        # Not np.unique, which imports numpy.ma as the game starts.
+        self._slots = np.array(sorted({at for _, slots in held for at in slots.tolist()}), self._slots.dtype)
         self._ids, nodes = ids[self._slots].tobytes(), self._store.tables["node"]
         self._watched = [_Watched(table, slots) for table, slots in held]
         self._parents = _Watched(nodes, self._slots, ("parent",)) if held and nodes.allocated else None
