@@ -26,7 +26,7 @@ class _ArrayJson(FrozenJson):
         object.__setattr__(self, "_text", None)
 
     @property
-    def text(self) -> bytes:  # type: ignore[override]
+    def text(self) -> bytes:
         if self._text is None:
             object.__setattr__(self, "_text", b'"%b"' % base64.b64encode(self.array.tobytes()))
         assert self._text is not None
