@@ -6,7 +6,7 @@ from cellengine.draw.frontend import Frontend
 from cellengine.draw.player_side import PlayerSide
 
 if TYPE_CHECKING:
-    from cellengine.addons.audio.playback import Playback
+    from cellengine.addons.audio.playback import SoundPlayback
 
 
 class AudioFrontend(Frontend):
@@ -14,11 +14,11 @@ class AudioFrontend(Frontend):
         self._world = side.world
         self.volumes: dict[str, float] = {}
         """The player's own, by bus."""
-        self.playbacks: list[Playback] = []
+        self.playbacks: list[SoundPlayback] = []
         """The sound card's, and each recording's."""
         self.music = ""
         """The clip that plays in place of the world's music."""
-        self._live: Playback | None = None
+        self._live: SoundPlayback | None = None
 
     def open(self) -> None:
         # A game with no window never loads the decoders or the mixer.

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from cellengine.addons.audio.device import SoundDevice
-from cellengine.addons.audio.playback import Playback
+from cellengine.addons.audio.playback import SoundPlayback
 from cellengine.compiler.native.function import warm_up
 
 _DRAIN = 0.06
 """The seconds in which voices that were stopped fade, and pass through the device's buffer."""
 
 
-class LivePlayback(Playback):
+class LivePlayback(SoundPlayback):
     def __init__(self, world: Any, volumes: Mapping[str, float]) -> None:
         super().__init__(world, volumes)
         self._library.read_ahead()

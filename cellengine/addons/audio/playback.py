@@ -20,7 +20,7 @@ from cellengine.draw.plugin import assets_of
 _MUSIC_FADE = 0.6
 
 
-class Playback(Observer):
+class SoundPlayback(Observer):
     """It hears each tick once. While ticks are run again, what is playing goes on undisturbed.
 
     `volumes` are the player's own, by bus. A subclass says where the mix goes.

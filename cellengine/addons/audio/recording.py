@@ -11,7 +11,7 @@ import numpy as np
 
 from cellengine.addons.audio import RATE
 from cellengine.addons.audio.native_mix import LOOK_AHEAD
-from cellengine.addons.audio.playback import Playback
+from cellengine.addons.audio.playback import SoundPlayback
 from cellengine.core.errors import error
 from cellengine.core.save.backup import warn_of_backup
 from cellengine.core.save.disk import write_keeping
@@ -22,7 +22,7 @@ _MOST_BYTES = 2**32 - 128
 _FRAME_BYTES = 4
 
 
-class RecordedPlayback(Playback):
+class RecordedPlayback(SoundPlayback):
     """Each tick adds its own length of 16-bit stereo. `write` makes the file."""
 
     def __init__(self, world: Any, volumes: Mapping[str, float], path: Path) -> None:

@@ -86,7 +86,7 @@ def choose(
     """Fill `entities` and `rows` with those that rank highest, from the top down, and return how many.
 
     `entities` starts with the `voiced` that were chosen last. A bus with one of the bits `holding` waits.
-    See `sources._Row` for a row.
+    See `sources._SoundRow` for a row.
     """
     most, count, before = len(rows), 0, entities[:voiced].copy()
     for i in range(1, voiced):  # Into the order of `slots`.

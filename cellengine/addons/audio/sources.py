@@ -18,7 +18,7 @@ _JUMP_ON_A_CLIENT = 1.0
 _NO_NAMES = Names(np.zeros(0), np.zeros(0, np.uint8), 0)
 
 
-class _Row(NamedTuple):
+class _SoundRow(NamedTuple):
     """An entity's `sound`, as `choose` gives it. From `clip` on, it seldom changes."""
 
     left: float
@@ -35,7 +35,7 @@ class _Row(NamedTuple):
     priority: float
 
 
-class _Source:
+class _EntityVoice:
     """An entity's voice, with its `time` and `fade` as they last were, and how fast `time` was running."""
 
     __slots__ = ("fade", "settled", "speed", "time", "voice")
@@ -51,7 +51,7 @@ class Sources:
 
     def __init__(self, world: Any, mixer: Mixer) -> None:
         self._world, self._mixer = world, mixer
-        self._playing: dict[int, _Source] = {}
+        self._playing: dict[int, _EntityVoice] = {}
         self._entities = np.zeros(mixer.most_voices, np.int64)
         self._rows = np.zeros((mixer.most_voices, kernels.ROW_LENGTH))
         self._names = _NO_NAMES
@@ -90,7 +90,7 @@ class Sources:
                 or source.voice.ended
                 or self._jumped(source, row[2], seconds, replaced=False)
             ):
-                source = self._follow(entity, _Row(*row), source, library, seconds, replaced=replaced)
+                source = self._follow(entity, _SoundRow(*row), source, library, seconds, replaced=replaced)
                 if source is None:
                     continue
                 source.settled = row[3:]
@@ -130,7 +130,7 @@ class Sources:
             flags = kernels.PLACED * bus.placed | kernels.PAUSES * bus.pauses | kernels.IS_MUSIC * is_music
             names.buses[code] = kernels.KNOWN | flags
 
-    def _jumped(self, source: _Source, time: float, seconds: float, *, replaced: bool) -> bool:
+    def _jumped(self, source: _EntityVoice, time: float, seconds: float, *, replaced: bool) -> bool:
         is_replica = self._world.is_replica
         if time < source.time and not (replaced or is_replica):
             return True
@@ -140,13 +140,13 @@ class Sources:
     def _follow(
         self,
         entity: int,
-        row: _Row,
-        source: _Source | None,
+        row: _SoundRow,
+        source: _EntityVoice | None,
         library: SoundLibrary,
         seconds: float,
         *,
         replaced: bool,
-    ) -> _Source | None:
+    ) -> _EntityVoice | None:
         """Bring an entity's voice up to date, or start one. None if it is over, or gets no voice."""
         texts, held = self._world.store.strings.texts, bool(int(row.flags) & kernels.HELD)
         clip, bus, speed = texts[int(row.clip)], texts[int(row.bus)], 0.0 if held else row.pitch
@@ -171,7 +171,7 @@ class Sources:
             elif voice.ended and not row.loop and row.time * min(detune, 1) >= file.seconds + JUMP:
                 return None
         if source is None:
-            source = _Source(Voice(file, bus, rank, 1, row.left, row.right), speed)
+            source = _EntityVoice(Voice(file, bus, rank, 1, row.left, row.right), speed)
             start, fade = max(row.time - seconds * speed, 0), row.fade * row.pitch
             frame = round(start * detune * file.rate)
             if row.loop and frame >= file.frames:
