@@ -241,7 +241,7 @@ def lights_row(count: int) -> Row:
             return (time.perf_counter() - started) * 1000
 
         plain, lit = np.median([[frame(each) for each in worlds] for _ in range(ROUNDS + 2)][2:], axis=0)
-        require(renderer.stats.draw_calls == 3, "the lights are one draw call, and the background another")
+        require(renderer.stats.draw_calls == 2, "the lights are one draw call, and the sprites another")
     name = f"{count:,} moving lights with shadows over 1,000 sprites, a whole frame"
     return Row(name, float(lit), float(plain), "the same with no lights", "ms")
 

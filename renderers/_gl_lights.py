@@ -107,7 +107,9 @@ class LightMapper:
         program["_light_map"], program["_to_light"] = LIGHT_MAP_UNIT, _mat3(self._uniforms["_to_light"])
         program["color"] = color
         self._textures[LIGHT_MAP_UNIT].use(LIGHT_MAP_UNIT)
+        self._gl.enable_only(moderngl.BLEND if color[3] < 1 else moderngl.NOTHING)
         self._backdrop.render(moderngl.TRIANGLE_STRIP, vertices=4)
+        self._gl.enable_only(moderngl.BLEND)
 
     def _step(self, lighting: Lighting, unit_area: float, area: float) -> int:
         """The side of a texel in pixels."""

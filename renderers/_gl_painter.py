@@ -246,7 +246,9 @@ class GLPainter:
         self._calls += self._lights.paint(view, lighting)
         self._reset_state()
         self._aim(view.viewport)
-        for color in lighting.backdrop, view.background:
+        # The frame is cleared to the backdrop already, and no light changes black.
+        backdrop = lighting.backdrop if lighting.backdrop and any(lighting.backdrop[:3]) else None
+        for color in backdrop, view.background:
             if color is not None:
                 self._lights.wash(view, _premultiplied(color))
                 self._calls += 1
