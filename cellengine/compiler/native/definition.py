@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
-from cellengine.compiler.native.hints import hint_text, hints_of
+from cellengine.compiler.native.hints import hint_texts
 from cellengine.compiler.native.types import NotCompilable
 from cellengine.core.parsing.python_source import FunctionNode, function_node
 
@@ -114,8 +114,7 @@ def node_of(callee: NativeDefinition | FunctionType) -> FunctionNode:
 
 def function_digest(function: FunctionType) -> str:
     """Of the bytecode and annotations. It does not depend on where the file is, or the function within it."""
-    hints = [f"{name}: {hint_text(hint)}" for name, hint in hints_of(function).items()]
-    return f"{code_digest(function.__code__)} {hints}"
+    return f"{code_digest(function.__code__)} {hint_texts(function)}"
 
 
 @lru_cache(maxsize=1024)

@@ -51,6 +51,21 @@ def hint_text(hint: Any, within: tuple[Any, ...] = ()) -> str:
     return f"{name}[{', '.join(hint_text(each, within) for each in arguments)}]" if arguments else name
 
 
+def hint_texts(function: types.FunctionType) -> list[str]:
+    """Each annotation's name and text. Most annotations recur, and are worked out only once."""
+    try:
+        return [f"{name}: {_shared_text(id(hint), hint)}" for name, hint in function.__annotations__.items()]
+    except Exception:  # It cannot be hashed, or it is quoted and so needs the function's globals.
+        return [f"{name}: {hint_text(hint)}" for name, hint in hints_of(function).items()]
+
+
+@lru_cache(maxsize=1024)
+def _shared_text(identity: int, hint: Any) -> str:
+    """`identity` keeps apart unions that are equal but for their order."""
+    holder: Any = types.SimpleNamespace(__annotations__={"it": hint})
+    return hint_text(typing.get_type_hints(holder, {"__builtins__": {}})["it"])
+
+
 @lru_cache(maxsize=256)
 def _record_text(record: Any, within: tuple[Any, ...]) -> str:
     fields = (hint_text(hints_of(record).get(name, Any), (*within, record)) for name in record._fields)

@@ -1,6 +1,8 @@
 """The quick `dataclass` makes the classes that the standard one does."""
 
+import copy
 import dataclasses
+import inspect
 import itertools
 
 import pytest
@@ -38,3 +40,26 @@ def test_a_class_keeps_its_own_methods():
             return 7
 
     assert (repr(Own(1)), hash(Own(1)), Own(1) == Own(1)) == ("own", 7, True)
+
+
+def test_a_plain_frozen_class_is_made_and_guarded_alike():
+    def seen(decorator):
+        @decorator(frozen=True)
+        class Thing:
+            store: int
+            b: str = "b"
+
+        @decorator(frozen=True)
+        class More(Thing):
+            c: int = 3
+
+        thing, loose, errors = Thing(1), type("Loose", (Thing,), {})(b="x", store=2), []
+        loose.extra = 1
+        for mistake in Thing, lambda: setattr(thing, "z", 1), lambda: delattr(loose, "b"):
+            with pytest.raises((TypeError, dataclasses.FrozenInstanceError)) as failure:
+                mistake()
+            errors.append(str(failure.value).rpartition(".")[2])
+        made = thing, loose, dataclasses.replace(thing, b="c"), More(4), copy.deepcopy(thing)
+        return list(map(vars, made)), errors, inspect.signature(Thing), Thing.__match_args__
+
+    assert seen(dataclass) == seen(dataclasses.dataclass)
