@@ -8,19 +8,18 @@ from cellengine import World
 from cellengine.math import atan2, cos, sin
 
 from ._polylines import Polylines
+from ._rows import few_for
 from .motion_rules import SLACK
 
-FEW = 12
 _FAR = 1e30
 
 
-def has_usual_types(world: World) -> bool:
-    """A game may give a standard field another type, with which arrays round in their own way."""
+def most_followers(world: World) -> int:
+    """See `few_for`."""
     path, transform = (world.game.cells[name].fields for name in ("waypoint_path", "transform"))
-    floats = transform["x"], transform["y"], transform["rotation"], path["heading"]
-    return all(path[name].type == "f64" for name in ("speed", "distance", "offset_x", "offset_y")) and all(
-        each.type in ("f32", "f64") for each in floats
-    )
+    written = transform["x"], transform["y"], transform["rotation"], path["heading"]
+    few = few_for(world, "waypoint_path", ("speed", "distance", "offset_x", "offset_y"))
+    return few * all(each.type in ("f32", "f64") for each in written)
 
 
 def move_few(world: World, lines: Polylines, entities: list[int], dt: float) -> bool:

@@ -1,6 +1,6 @@
 """Reads some rows of a cell's columns, with as little copying as can be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,6 +10,15 @@ from numpy.typing import NDArray
 Rows = NDArray[np.intp]
 
 _BLOCK = 12_000
+_FEW = 12
+
+
+def few_for(world: Any, cell: str, names: Iterable[str]) -> int:
+    """Up to how many entities a system should work on plain numbers. 0 if one of these fields is not f64.
+
+    A game may give a standard field another type, with which arrays round in their own way.
+    """
+    return _FEW * all(world.game.cells[cell].fields[name].type == "f64" for name in names)
 
 
 def take(column: Any, rows: Rows) -> Any:

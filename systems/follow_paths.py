@@ -8,7 +8,7 @@ from cellengine import NO_ENTITY, System
 from cellengine.math import atan2, cos, sin
 
 from ._easing import Floats
-from ._few_followers import FEW, has_usual_types, move_few
+from ._few_followers import most_followers, move_few
 from ._polylines import Polylines
 from .motion_rules import SLACK, check_route, mistake
 
@@ -21,7 +21,7 @@ class FollowPaths(System):
 
     def __init__(self) -> None:
         self._lines = Polylines()
-        self._few = FEW if has_usual_types(self.world) else 0
+        self._few = most_followers(self.world)
 
     def update_all(self, waypoint_path: Any, transform: Any) -> None:
         path = waypoint_path

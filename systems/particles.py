@@ -8,7 +8,7 @@ import numpy as np
 from cellengine import Color, System
 from cellengine.math import atan2, cos, sin
 
-from ._rows import Rows, groups
+from ._rows import Rows, few_for, groups
 from .motion_rules import SLACK, find_particle
 
 _PLAIN = {"sprite": {"width": 4, "height": 4}}
@@ -21,9 +21,12 @@ class EmitParticles(System):
     side = "client"
     cells = ["particle_emitter"]
 
+    def __init__(self) -> None:
+        self._few = few_for(self.world, "particle_emitter", ("rate", "seconds", "time", "owed"))
+
     def update_all(self, particle_emitter: Any) -> None:
         emitter = particle_emitter
-        if not len(emitter):
+        if not (count := len(emitter)) or (count <= self._few and self._pass_quietly(emitter.eid.tolist())):
             return
         counts, spent = self._count(emitter)
         rows = np.flatnonzero(counts)
@@ -31,6 +34,21 @@ class EmitParticles(System):
             self._spawn(emitter, prefab, rows[part], counts[rows[part]])
         if spent.any():
             self.despawn(emitter.eid[spent])
+
+    def _pass_quietly(self, entities: list[int]) -> bool:
+        """Do what `_count` does, sooner, unless one of these emitters has more to do than count time."""
+        steps = []
+        for emitter in (self.world.get(entity, "particle_emitter") for entity in entities):
+            before = emitter.time
+            now = before + self.dt * (not emitter.paused)
+            owed = emitter.owed + emitter.rate * (now - before)
+            ends = 0 < emitter.seconds <= now + SLACK or (emitter.despawn and not emitter.rate)
+            if ends or emitter.burst or not owed + 1e-4 < 1:
+                return False
+            steps.append((emitter, now, owed))
+        for emitter, now, owed in steps:
+            emitter.time, emitter.owed = now, owed
+        return True
 
     def _count(self, emitter: Any) -> tuple[Any, Any]:
         """Advance the emitters. Returns how many particles each emits now, and a mask of the emitters to

@@ -11,10 +11,10 @@ from cellengine import NO_ENTITY, System, World
 
 from . import _tweened
 from ._easing import Floats, ease
-from ._rows import Columns, Rows, blocks, groups, take
+from ._few_tweens import BEGUN, EXACT_FIELDS, play_few
+from ._rows import Columns, Rows, blocks, few_for, groups, take
 from .motion_rules import SLACK, Place, find_place
 
-_BEGUN = 1e-12  # A time of exactly 0 asks for a new start, so one that has begun never has it.
 _MOST_LAPS = 64
 _SLOT = 2**32 - 1
 
@@ -28,6 +28,7 @@ class Tween(System):
     def __init__(self) -> None:
         self._places: dict[str, Place] = {}
         self._leftovers = _tweened.LeftoverFinder(self.world)
+        self._few = few_for(self.world, "tween", EXACT_FIELDS)
 
     def _place(self, text: str) -> Place:
         if text not in self._places:
@@ -35,7 +36,9 @@ class Tween(System):
         return self._places[text]
 
     def update_all(self, tween: Any) -> None:
-        if not len(tween):
+        if not (count := len(tween)):
+            return
+        if count <= self._few and play_few(self.world, tween.eid.tolist(), self._place, self.dt):
             return
         run = _TweenTick(self.world, tween, self._place)
         orphans, ended = run.orphans(), run.play(self.dt)
@@ -176,7 +179,7 @@ class _TweenTick:
         """Advance these rows by `seconds`. Returns the rows that ended, and their leftover seconds."""
         tween = Columns(self.tween)
         time = take(self.time, rows) + seconds
-        self.time[slice(None) if len(rows) == len(self.ids) else rows] = np.maximum(time, _BEGUN, out=time)
+        self.time[slice(None) if len(rows) == len(self.ids) else rows] = np.maximum(time, BEGUN, out=time)
         time -= take(tween.delay, rows)
         if not (due := time >= -SLACK).all():
             rows, time = rows[due], time[due]
@@ -214,12 +217,12 @@ class _TweenTick:
         leftover seconds.
         """
         length, mode = take(tween.seconds, rows), take(tween.mode.codes, rows)
-        legs = np.maximum(time, 0) / np.maximum(length, _BEGUN)
+        legs = np.maximum(time, 0) / np.maximum(length, BEGUN)
         if (repeats := mode != tween.mode.names.index("once")).any():
             returns, times = mode == tween.mode.names.index("ping_pong"), take(tween.times, rows)
             total = length * np.where(repeats, times * (1.0 + returns), 1)
             done = (time + SLACK >= total) & ~(repeats & (times == 0))
-            whole = np.floor((time + SLACK) / np.maximum(length, _BEGUN))
+            whole = np.floor((time + SLACK) / np.maximum(length, BEGUN))
             shares = np.clip(legs - whole, 0, 1)
             shares = np.where(returns & (np.floor(whole / 2) * 2 != whole), 1 - shares, shares)
             shares = np.where(done | (length == 0), ~returns, shares)
@@ -230,7 +233,7 @@ class _TweenTick:
 
         rows, total = rows[done], total[done]
         self.finished[rows] = True
-        self.time[rows] = np.maximum(take(tween.delay, rows) + total, _BEGUN)
+        self.time[rows] = np.maximum(take(tween.delay, rows) + total, BEGUN)
         return rows, np.maximum(time[done] - total, 0)
 
     def _begin(self, rows: Rows) -> None:

@@ -197,3 +197,46 @@ def test_the_tween_that_started_later_wins_though_its_slot_is_lower(world, older
     world.step(15)
     cell, field = read
     assert getattr(world.resource(cell) if cell == "sky" else world.get(e, cell), field) == expected
+
+
+def test_a_few_tweens_and_emitters_give_the_same_bits_as_many(game):
+    fields = [
+        "transform.x",
+        "dial.wide",
+        "dial.small",
+        "dial.share",
+        "dial.grid[1][2]",
+        "dial.inks[0]",
+        "sky.light",
+    ]
+    easings = game.cells["tween"].fields["easing"].values
+
+    def play(seed, others):
+        world, random, seen = game.new_world(), np.random.default_rng(seed), []
+        target, shuttle = world.spawn(transform={}, dial={}), world.spawn("shuttle")
+        emitter = world.spawn(particle_emitter={"rate": 7.3, "seconds": 0.61 * (seed % 2), "prefab": "spark"})
+        for field in fields:
+            tween = {"field": field, "to": 0.1 if field == "dial.share" else 9, "to_color": "#10ff8040"}
+            tween |= {
+                "easing": str(random.choice(easings)),
+                "mode": str(random.choice(["once", "loop", "ping_pong"])),
+            }
+            tween |= {
+                "seconds": random.uniform(0.1, 0.9),
+                "delay": random.choice([0, 0.2]),
+                "times": seed % 3,
+            }
+            last = world.spawn(tween=tween | {"target": target, "relative": seed % 2 == 1, "then": "keep"})
+        world.spawn_many(None, others, tween={"field": "sky.light", "paused": True}, particle_emitter={})
+        for tick in range(50):
+            world.get(last, "tween").paused = 20 < tick < 25
+            world.get(last, "tween").to += tick == 30
+            world.step()
+            rows = (target, "dial"), (last, "tween"), (emitter, "particle_emitter")
+            seen += [repr(world.get(*each)) for each in rows]
+            seen += [world.world_position(target), world.world_position(shuttle), world.resource("sky").light]
+            seen += [world.get(target, "dial").wide, world.get(emitter, "particle_emitter").owed]
+        return seen
+
+    for seed in range(6):
+        assert play(seed, 0) == play(seed, 40)
