@@ -11,7 +11,10 @@ STRIDE = np.dtype(
     [(name, np.int64) for name in ("body", "floor", "wall", "ceiling")]
     + [(name + axis, np.float64) for name in ("floor_", "wall_", "ceiling_", "own_", "v") for axis in "xy"]
 )
-"""A character's index among the solids, what it has met and their normals, and its own move and velocity."""
+"""A character's index among the solids, what it has met and their normals, and its own move and velocity.
+
+Each y is in the character's own axes.
+"""
 Strides: TypeAlias = Annotated[Array, STRIDE, 1]
 
 

@@ -14,14 +14,17 @@ from cellengine.addons.collision.character.ground import (
     Gait,
     Surface,
     body_bounds,
+    downward,
     finds_ground,
     gradient,
     is_in_a_wall,
     probe,
+    sole,
     sweep,
 )
 from cellengine.addons.collision.character.records import STRIDE, MoverColumns, Strides
 from cellengine.addons.collision.character.walking import snap, walk
+from cellengine.addons.collision.convex import cast_convex
 from cellengine.addons.collision.shapes import Colliders
 from cellengine.addons.collision.solver.escape import escape
 from cellengine.addons.collision.solver.records import CONTACT, NONE, ContactRecords, outline
@@ -82,7 +85,7 @@ def _gait(movers: MoverColumns, body: Any) -> Gait:
     # A slope of just the greatest angle is a floor, and a step of just the greatest height can be climbed.
     upright = math.cos(math.radians(min(degrees if degrees > 0 else 0.0, 89.0) + 0.05))
     step = (min(step, 1024 * body.size) if step > 0 else 0.0) + _LIP * body.size + SLACK * body.skin
-    return Gait(upright, math.sqrt(1 - upright * upright) / upright, step)
+    return Gait(upright, math.sqrt(1 - upright * upright) / upright, step, downward(body))
 
 
 @kernel(inline=True)
@@ -108,34 +111,35 @@ def _plan(scene: SolverScene, movers: MoverColumns, k: int, stride: Any) -> None
         body.carry_x + (body.found_x - body.x),
         body.carry_y + (body.found_y - body.y),
     )
+    if gait.down * movers.floor_normal_y[slot] > 0:  # Its gravity has turned over.
+        movers.on_floor[slot], movers.coyote_left[slot] = False, 0
     speed, stood = _take_jump(movers, slot, dt), movers.on_floor[slot]
-    body.vy = -speed if speed else body.vy
-    dx, dy = body.vx * dt, body.vy * dt
+    vy, sinking = -speed if speed else gait.down * body.vy, gait.down * body.carry_y
+    dx, dy = body.vx * dt, vy * dt
     body.drops, movers.drop_through[slot] = movers.drop_through[slot], False
-    if body.vy < 0 or body.drops:
+    if vy < 0 or body.drops:
         movers.coyote_left[slot] = 0
-    if stood and body.vy < 0:
-        body.vy += min(body.carry_y, 0.0) / dt
+    if stood and vy < 0:
+        vy += min(sinking, 0.0) / dt
     elif stood and dy >= 0:
-        floor = Surface(0, 1.0 * movers.floor_normal_x[slot], 1.0 * movers.floor_normal_y[slot])
+        floor = Surface(0, 1.0 * movers.floor_normal_x[slot], gait.down * movers.floor_normal_y[slot])
 
     # First it goes where moving walls take it, and then it makes its own move among walls that stand still.
     x, y = escape(walls, solids, k)
     x, y, _ = slide(walls, solids, k, x, y, body.carry_x, body.carry_y, 0.0, SLIDING)
-    at, ground, wall, ceiling = walk(walls, solids, k, (x, y), (dx, dy), floor, gait)
+    at, ground, wall, ceiling = walk(walls, solids, k, (x, gait.down * y), (dx, dy), floor, gait)
     if floor.solid != NONE and ground.solid == NONE:
         if body.drops:
-            dy, body.vy = max(dy, 2 * SLACK * body.skin), body.vy + max(body.carry_y, 0.0) / dt
+            dy, vy = max(dy, 2 * SLACK * body.skin), vy + max(sinking, 0.0) / dt
         at, ground, _, _ = walk(walls, solids, k, at, (0.0, dy), NOTHING, gait)
 
-    stride.body, stride.own_x, stride.own_y, stride.vy = k, dx, dy, body.vy
+    stride.body, stride.own_x, stride.own_y, stride.vy = k, dx, dy, vy
     stride.floor, stride.floor_x, stride.floor_y = ground
     stride.wall, stride.wall_x, stride.wall_y = wall
     stride.ceiling, stride.ceiling_x, stride.ceiling_y = ceiling
     stride.vx = body.vx = 0.0 if wall.normal_x * body.vx < 0 else body.vx
-    body.dx, body.dy = at
-    if ground.solid != NONE or (ceiling.solid != NONE and body.vy < 0):
-        body.vy = 0.0
+    stopped = ground.solid != NONE or (ceiling.solid != NONE and vy < 0)
+    body.dx, body.dy, body.vy = at[0], gait.down * at[1], 0.0 if stopped else gait.down * vy
 
 
 @kernel(inline=True)
@@ -152,11 +156,12 @@ def _set_out(scene: SolverScene, movers: MoverColumns) -> Array:
 def _meet_body(scene: SolverScene, movers: MoverColumns, stride: Any, other: Surface) -> None:
     body = scene.solids[stride.body]
     upright, held = _gait(movers, body).upright, SLACK * body.skin
+    lifted = downward(body) * (body.plan_y - body.dy)
     if other.normal_y <= -upright:
-        if stride.own_y >= 0 and (stride.floor == NONE or body.dy < body.plan_y - held):
+        if stride.own_y >= 0 and (stride.floor == NONE or lifted > held):
             stride.floor, stride.floor_x, stride.floor_y = other
     elif other.normal_y >= upright:
-        if stride.own_y < 0 and body.dy > body.plan_y + held:
+        if stride.own_y < 0 and lifted < -held:
             stride.ceiling, stride.ceiling_x, stride.ceiling_y = other
     elif other.normal_x * stride.own_x < 0:
         stride.wall, stride.wall_x, stride.wall_y = other
@@ -165,18 +170,46 @@ def _meet_body(scene: SolverScene, movers: MoverColumns, stride: Any, other: Sur
 
 
 @kernel(inline=True)
+def _step_onto_body(scene: SolverScene, stride: Any, gait: Gait) -> bool:
+    """Take a character up onto the body that has held it back, if that is no higher than a step."""
+    walls, solids, k, body = scene.walls, scene.solids, stride.body, scene.solids[stride.body]
+    other, y, dx, near = solids[stride.wall], gait.down * body.dy, body.plan_x - body.dx, SLACK * body.skin
+    other_x = shortest(other.x + solids[other.body].dx - body.x, walls.period[0])
+    other_y = shortest(other.y + solids[other.body].dy - body.y, walls.period[1])
+    lift = y + body_bounds(solids, k)[2] - (gait.down * other_y - sole(other, -gait.down)) + near
+    if not (dx * stride.own_x > 0 and abs(dx) > near and near < lift <= gait.step + near):
+        return False
+    if sweep(walls, solids, k, (body.dx, y), 0.0, -lift)[0] < 1:
+        return False
+    x, y = body.dx + dx * sweep(walls, solids, k, (body.dx, y - lift), dx, 0.0)[0], y - lift
+    fall, piece = sweep(walls, solids, k, (x, y), 0.0, lift)[0], k
+    while piece != NONE:
+        part, theirs = solids[piece], outline(walls.corners, other)
+        across, down = part.x - body.x + x - other_x, part.y - body.y + gait.down * y - other_y
+        fall = min(
+            fall, cast_convex(outline(walls.corners, part), theirs, across, down, 0.0, gait.down * lift)[0]
+        )
+        piece = part.next
+    body.dx, body.dy, stride.vx = x, gait.down * (y + fall * lift), body.found_vx
+    stride.floor, stride.floor_x, stride.floor_y = stride.wall, 0.0, -1.0
+    stride.wall, stride.wall_x, stride.wall_y = NOTHING
+    return True
+
+
+@kernel(inline=True)
 def _keep_footing(scene: SolverScene, stride: Any, gait: Gait) -> None:
     """Put a character back on its floor, after other bodies have changed its move."""
     walls, solids, k, body = scene.walls, scene.solids, stride.body, scene.solids[stride.body]
-    floor, at = Surface(stride.floor, stride.floor_x, stride.floor_y), (body.dx, body.dy)
+    floor, at = Surface(stride.floor, stride.floor_x, stride.floor_y), (body.dx, gait.down * body.dy)
     dx, dy = body.plan_x - body.dx, body.plan_y - body.dy
     if floor.solid >= scene.first:
         if floor.normal_x * dx < 0 and stride.wall == NONE:  # It has no friction, and has slipped.
             dy = -dx * floor.normal_x / floor.normal_y
             part = sweep(walls, solids, k, at, dx, dy)[0]
-            body.dx, body.dy = body.dx + part * dx, body.dy + part * dy
+            body.dx, body.dy = body.dx + part * dx, body.dy + gait.down * part * dy
     elif floor.solid != NONE and abs(dx) + abs(dy) > body.skin:
-        (body.dx, body.dy), floor = snap(walls, solids, k, at, gait.step, abs(dx), floor, gait)
+        at, floor = snap(walls, solids, k, at, gait.step, abs(dx), floor, gait)
+        body.dx, body.dy = at[0], gait.down * at[1]
         stride.floor, stride.floor_x, stride.floor_y = floor
 
 
@@ -187,7 +220,7 @@ def _ledge_ahead(scene: SolverScene, stride: Any, contacts: ContactRecords, gait
     x = body.x + body.dx + (right + near if stride.own_x > 0 else left - near)
     # A round body's front is clear of a slope that rises under it, so the line starts higher.
     lift, slack = outline(walls.corners, body).radius + near, right - left + near
-    y, depth = body.y + body.dy + bottom - lift, lift + gait.step
+    y, depth = body.y + body.dy + gait.down * (bottom - lift), lift + gait.step
     here = gradient(Surface(stride.floor, stride.floor_x, stride.floor_y))
     if finds_ground(walls, solids, k, (x, y), depth, slack, gait, here):
         return False
@@ -203,7 +236,7 @@ def _ledge_ahead(scene: SolverScene, stride: Any, contacts: ContactRecords, gait
         (math.copysign(slack, stride.own_x), 0.0),
         Surface(stride.floor, stride.floor_x, stride.floor_y),
     )
-    return walk(walls, solids, k, (body.dx, body.dy), move, floor, gait).floor.solid == NONE
+    return walk(walls, solids, k, (body.dx, gait.down * body.dy), move, floor, gait).floor.solid == NONE
 
 
 @kernel(inline=True)
@@ -214,7 +247,7 @@ def _entity(scene: SolverScene, ids: i64_1d, solid: int) -> int:
 @kernel(inline=True)
 def _report(scene: SolverScene, movers: MoverColumns, stride: Any, ids: i64_1d) -> None:
     body, dt, stands = scene.solids[stride.body], scene.dt, stride.floor != NONE
-    slot = body.slot
+    slot, down = body.slot, downward(body)
     movers.landing_speed[slot] = max(stride.vy, 0.0) if stands and not movers.on_floor[slot] else 0.0
     movers.air_time[slot] = 0.0 if stands else movers.air_time[slot] + dt
     left = movers.coyote_left[slot] - (0.0 if movers.on_floor[slot] else dt)
@@ -225,11 +258,14 @@ def _report(scene: SolverScene, movers: MoverColumns, stride: Any, ids: i64_1d) 
         stride.ceiling != NONE,
         _entity(scene, ids, stride.ceiling),
     )
-    movers.floor_normal_x[slot], movers.floor_normal_y[slot] = stride.floor_x, stride.floor_y
-    movers.wall_normal_x[slot], movers.wall_normal_y[slot] = stride.wall_x, stride.wall_y
-    movers.ceiling_normal_x[slot], movers.ceiling_normal_y[slot] = stride.ceiling_x, stride.ceiling_y
+    movers.floor_normal_x[slot], movers.floor_normal_y[slot] = stride.floor_x, down * stride.floor_y + 0.0
+    movers.wall_normal_x[slot], movers.wall_normal_y[slot] = stride.wall_x, down * stride.wall_y + 0.0
+    movers.ceiling_normal_x[slot], movers.ceiling_normal_y[slot] = (
+        stride.ceiling_x,
+        down * stride.ceiling_y + 0.0,
+    )
     movers.floor_velocity_x[slot], movers.floor_velocity_y[slot] = body.carry_x / dt, body.carry_y / dt
-    movers.crushed[slot] = is_in_a_wall(scene.walls, scene.solids, stride.body, body.dx, body.dy)
+    movers.crushed[slot] = is_in_a_wall(scene.walls, scene.solids, stride.body, body.dx, down * body.dy)
 
 
 @kernel(inline=True)
@@ -257,15 +293,20 @@ def _arrive(
 
     for number, stride in enumerate(strides):
         body, own = solids[stride.body], met[ends[number - 1] if number else 0 : ends[number]]
+        gait = _gait(movers, body)
         for contact in own:
             if contact.touching and contact.firm:
-                x, y, ours = contact.normal_x, contact.normal_y, solids[contact.a].body == stride.body
+                x, y, ours = (
+                    contact.normal_x,
+                    gait.down * contact.normal_y,
+                    solids[contact.a].body == stride.body,
+                )
                 other = Surface(1 * contact.b, x, y) if ours else Surface(1 * contact.a, 0.0 - x, 0.0 - y)
                 _meet_body(scene, movers, stride, other)
-        gait = _gait(movers, body)
-        _keep_footing(scene, stride, gait)
+        if not (stride.floor != NONE and stride.wall >= first and _step_onto_body(scene, stride, gait)):
+            _keep_footing(scene, stride, gait)
         stopped = stride.floor != NONE or (stride.ceiling != NONE and stride.vy < 0)
-        body.vx, body.vy = stride.vx, 0.0 if stopped else stride.vy
+        body.vx, body.vy = stride.vx, 0.0 if stopped else gait.down * stride.vy
         if stride.floor < first:
             body.support = solids[stride.floor].number if stride.floor >= 0 else NONE
             body.drift_x = body.drift_y = 0.0

@@ -11,6 +11,7 @@ from cellengine.addons.collision.character.ground import (
     contact_offset,
     gradient,
     is_floor,
+    sole,
     sweep,
 )
 from cellengine.addons.collision.solver.records import NONE, Pair, Solids, outline
@@ -48,7 +49,7 @@ def _step_up(
     if abs(dx) < near / 2 or floor.solid == NONE or not is_floor(walls, solids, k, end, floor, gait):
         return at, NOTHING
     highest = max(gait.step, outline(walls.corners, body).radius * (1 - gait.upright))
-    if y + body.bottom - end[1] - contact_offset(walls, body, floor)[1] > highest + body.skin:
+    if y + sole(body, gait.down) - end[1] - contact_offset(walls, body, floor)[1] > highest + body.skin:
         return at, NOTHING
     return end, floor
 
