@@ -197,6 +197,7 @@ def test_no_method_or_class_is_replaced_at_run_time(source):
     """A name that is also a field somewhere is left to mypy, which knows the types."""
     methods, fields = set(), set(ast.AugAssign._fields)  # The compiler edits syntax trees.
     fields |= {"transform", "extents"}  # HarfBuzz's rasterizer has these.
+    fields |= {"gap"}  # A field of the solver's records, which are numpy types.
     for node in (node for nodes in source.values() for node in nodes):
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
             fields |= {node.attr} if is_own(node) else set()

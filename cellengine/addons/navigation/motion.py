@@ -85,7 +85,8 @@ class Motion:
 
             parts = mover_parts(self._store, near[:, 0].astype(np.int64))
         motions = *transforms[2:4], *velocities[:2]
-        return hits[: wall_kernels.meet(self.tiles(terrain), dt, near, parts, motions, movers, hits)]
+        bodies = self._optional("rigid_body", "restitution", "gravity_x", "gravity_y")
+        return hits[: wall_kernels.meet(self.tiles(terrain), dt, near, parts, motions, movers, bodies, hits)]
 
     def step(self, world: BaseWorld, terrain: Terrain | None, dt: float) -> None:
         store = self._store

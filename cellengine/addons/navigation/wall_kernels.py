@@ -7,6 +7,7 @@ import numpy as np
 
 from cellengine.addons.collision.convex import bounds, convex_at
 from cellengine.addons.collision.solver import tiles as lattice
+from cellengine.addons.collision.solver.bouncing import SHIVER, rebound
 from cellengine.addons.collision.solver.escape import escape
 from cellengine.addons.collision.solver.records import NONE, SOLID, TILE, Pair, Solids, set_size
 from cellengine.addons.collision.solver.tiles import HALF_X, HALF_Y, HULL, SKIN, Tiles, burying_tile
@@ -159,6 +160,18 @@ def _assemble(solids: Solids, walls: SolverWalls, parts: f64_2d, first: int, mov
     return first
 
 
+@kernel(inline=True)
+def _leaving(bodies: Any, slot: int, normal: Pair, closing: float, went: Pair, dt: float) -> float:
+    """The speed at which a mover bounces off a wall, after a move of only `went`."""
+    (word, bit, restitution, gravity_x, gravity_y), (x, y) = bodies, normal
+    if not word[slot] & bit:
+        return closing
+    lift, cut = -(gravity_x[slot] * x + gravity_y[slot] * y), closing * dt + went[0] * x + went[1] * y
+    if not closing > SHIVER * dt * lift:
+        return 0.0
+    return max(rebound(closing, 1.0 * restitution[slot], lift, cut, dt / 2), 0.0)
+
+
 @kernel
 def meet(
     tiles: Tiles,
@@ -167,6 +180,7 @@ def meet(
     shapes: tuple[f64_2d, f64_1d],
     motions: tuple[f32_1d, f32_1d, f32_1d, f32_1d],
     movers: tuple[u8_1d, bool_1d, i8_1d, i8_1d],
+    bodies: tuple[u8_1d, int, f32_1d, f32_1d, f32_1d],
     hits: i64_2d,
 ) -> int:
     """Move what `coast` left. `hits` gets a row of slot and tile for each new contact. Returns how many.
@@ -201,10 +215,16 @@ def meet(
             count += 1
         touching[slot], normals_x[slot], normals_y[slot] = struck >= 0, side_x, side_y
         if struck >= 0 and response in (SLIDE, BOUNCE):
-            vx, vy, times = 1.0 * speeds_x[slot], 1.0 * speeds_y[slot], 2.0 if response == BOUNCE else 1.0
-            if tiles.layout[HULL]:
-                closing = times * max(-(vx * normal_x + vy * normal_y), 0.0)
-                speeds_x[slot], speeds_y[slot] = vx + closing * normal_x, vy + closing * normal_y
-            else:
-                speeds_x[slot], speeds_y[slot] = vx - times * vx * abs(side_x), vy - times * vy * abs(side_y)
+            vx, vy = 1.0 * speeds_x[slot], 1.0 * speeds_y[slot]
+            for axis in range(1 if tiles.layout[HULL] else 2):
+                x, y = (
+                    (normal_x, normal_y)
+                    if tiles.layout[HULL]
+                    else (1.0 * side_x * axis, side_y * (1.0 - axis))
+                )
+                closing = -(vx * x + vy * y)
+                if closing > 0:
+                    out = _leaving(bodies, slot, (x, y), closing, (sx, sy), dt) if response == BOUNCE else 0.0
+                    vx, vy = vx + (closing + out) * x, vy + (closing + out) * y
+            speeds_x[slot], speeds_y[slot] = vx, vy
     return count

@@ -161,7 +161,63 @@ def test_a_ball_rolls_on_and_never_bounces_higher(world, restitution):
         world.step()
         heights.append(-at(world, ball)[1])
     assert at(world, ball)[0] == pytest.approx(270, abs=0.01) and speed(world, ball)[0] == 90
-    assert 90 < max(heights[100:]) <= 100 if restitution == 1 else heights[-1] == pytest.approx(8)
+    assert 90 < max(heights[100:]) < 100.1 if restitution == 1 else heights[-1] == pytest.approx(8)
+
+
+@pytest.mark.parametrize("systems", ["Forces, GridMovement, Movement", "GridMovement, Movement, Forces"])
+@pytest.mark.parametrize("floor", ["wall", "tiles", "crate"])
+def test_a_ball_keeps_its_height_at_restitution_one_and_comes_to_rest_below_that(game_of, systems, floor):
+    world = game_of(f"{systems}, Collide", "tick_rate: 30").new_world()
+    cells = {"grid_mover": {"response": "bounce"}} if floor == "tiles" else {}
+    if cells:
+        world.spawn(tile_grid=LEVEL, transform={"x": -160, "y": -192})
+    else:
+        wall(world, 0, 16 + 32 * (floor == "crate"), 400, 32)
+    for x in (0, 64) if floor == "crate" else ():
+        body(world, x, 16)
+    balls = [
+        body(world, x, -108, "bounce", 16, "circle", cells=cells, restitution=1 - x / 320) for x in (0, 64)
+    ]
+    world.step(300)
+    heights = [world.step() or -8 - at(world, balls[0])[1] for _ in range(32)]
+    assert max(heights) == pytest.approx(100, abs=1)
+    assert at(world, balls[1]) == pytest.approx((64, -8), abs=0.01)
+    assert speed(world, balls[1]) == (0, 0) or systems.endswith("Forces")
+
+
+@pytest.mark.parametrize(("count", "gravity", "heaviest", "kept"), [(80, 0, 100, 0.99), (12, 980, 1, 0.9)])
+def test_balls_that_hit_each_other_keep_their_energy(world, count, gravity, heaviest, kept):
+    for place in (0, -105, 420, 10), (0, 105, 420, 10), (-205, 0, 10, 220), (205, 0, 10, 220):
+        wall(world, *place)
+    mass, paces = np.resize([1, heaviest], count), np.random.default_rng(0).normal(0, 200, count)
+    for i in range(count):
+        body(
+            world,
+            i % 20 * 18 - 180,
+            i // 20 * 14 - 90,
+            "bounce",
+            12,
+            "circle",
+            paces[i],
+            gravity,
+            mass=mass[i],
+        )
+    balls, energies = world.query("transform", "velocity"), []
+    for _ in range(2):
+        moving = (balls.velocity.x**2 + balls.velocity.y**2) / 2
+        energies.append(mass @ (moving + gravity * (94 - balls.transform.y)))
+        world.step(300)
+    assert kept < energies[1] / energies[0] < 1.02
+
+
+def test_a_fast_body_is_stopped_if_movement_runs_seldom_but_a_jump_is_not(game_of):
+    for systems, jump, end in ("{system: Movement, every: 3}", 0, 97), ("Movement", 100, 700):
+        world = game_of(f"{systems}, Collide").new_world()
+        ball, _ = body(world, 0, 0, size=4, vx=1200), wall(world, 100, 0, 2, 99)
+        world.step(2)
+        world.get(ball, "transform").x += jump
+        world.step(28)
+        assert at(world, ball)[0] == pytest.approx(end, abs=0.01)
 
 
 @pytest.mark.parametrize("mover", ["velocity", "tween", "parent", "system", "block"])

@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from textwrap import dedent
 
 import pytest
 from hypothesis import example, given, settings
@@ -418,3 +419,56 @@ def test_a_client_predicts_its_character_without_corrections(make_game):
         server.world.get(hero, "transform").x = 0
         run(60)
         assert client.prediction.corrections == settled + 1
+
+
+@bodies
+@pytest.mark.parametrize(("rise", "ends"), [(4, 120), (9, 55)])
+def test_it_steps_onto_a_crate_that_cannot_move_if_that_is_low_enough(game, body, rise, ends):
+    stage = Stage(game, body, step_height=6)
+    for place in (-50, 0, 110, 40), (60, 20 - rise, 20, 20), (80, 0, 99, 40):
+        stage.box(*place)
+    stage.crate(60, -rise)
+    stage.walk(2)
+    assert stage.walk(120, 60) and stage.feet == pytest.approx((ends, 0), abs=3.1)
+
+
+@bodies
+def test_it_walks_on_the_ceiling_as_on_a_floor_if_its_gravity_points_up(game, body):
+    def trail(down):
+        stage, seen = Stage(game, body, y=8 - 8 * down, step_height=5), []
+        stage.world.get(stage.hero, "rigid_body").gravity_y = 900 * down
+        for (left, a), (right, b) in pairwise(
+            [(-20, 0), (20, 0), (60, -30), (90, -30), (90.1, -34), (300, 9)]
+        ):
+            points = [[left, a * down], [right, b * down], [right, 50 * down], [left, 50 * down]]
+            stage.spawn(transform={}, collider={"shape": "polygon", "points": points, "response": "fixed"})
+        for tick in range(170):
+            stage.mover.jump = 200 * (tick == 90)
+            stage.walk(1, 120)
+            mover, (x, y) = stage.mover, stage.feet
+            seen += x, (y - 8) * down, mover.floor_normal_y * down, 1 * mover.ledge_ahead, 1 * mover.jumped
+        return seen
+
+    assert trail(-1) == near(*(usual := trail(1))) and any(usual[3::5]) and sum(usual[4::5]) == 1
+
+
+@pytest.mark.parametrize("systems", ["Forces, Drift, Collide", "Drift, Forces, Collide"])
+def test_it_does_not_move_twice_in_a_game_whose_own_system_moves_everything(make_game, systems):
+    drift = """
+        from cellengine import System
+
+        class Drift(System):
+            def update_all(self):
+                moving = self.world.query("transform", "velocity")
+                moving.transform.x += moving.velocity.x * self.dt
+                moving.transform.y += moving.velocity.y * self.dt
+    """
+    files = {"game.yaml": f"name: test\nsystems: [{systems}]", "systems/drift.py": dedent(drift)}
+    stage = Stage(make_game(files), y=-300)
+    stage.box(-100, 0, 900, 1, velocity={"x": 60})
+    stage.walk(1)
+    stage.walk(30, 60)
+    assert stage.feet[0] == near(30)
+    stage.walk(60)
+    start = stage.feet[0]
+    assert stage.walk(60, 60) and stage.feet == near(start + 120, 0)

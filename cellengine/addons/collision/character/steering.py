@@ -106,11 +106,6 @@ def _take_jump(movers: MoverColumns, slot: int, dt: float) -> float:
 def _plan(scene: SolverScene, movers: MoverColumns, k: int, stride: Any) -> None:
     walls, solids, dt, body = scene.walls, scene.solids, scene.dt, scene.solids[k]
     slot, gait, floor = body.slot, _gait(movers, body), NOTHING
-    # It starts short of where it was found if its parent is the platform.
-    body.carry_x, body.carry_y = (
-        body.carry_x + (body.found_x - body.x),
-        body.carry_y + (body.found_y - body.y),
-    )
     if gait.down * movers.floor_normal_y[slot] > 0:  # Its gravity has turned over.
         movers.on_floor[slot], movers.coyote_left[slot] = False, 0
     speed, stood = _take_jump(movers, slot, dt), movers.on_floor[slot]

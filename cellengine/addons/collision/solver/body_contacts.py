@@ -127,8 +127,9 @@ def _list_boxes(scene: SolverScene, items: Array) -> Array:
     period, count = scene.walls.period, 0
     boxes = np.empty(len(items) * (4 if period[0] or period[1] else 1), _ENTRY)
     for k in items:
-        body = scene.solids[scene.solids[k].body]
-        left, top, right, bottom = swept_box(scene.solids[k], 0.0, 0.0, body.plan_x, body.plan_y, body.margin)
+        solid: Any = scene.solids[k]
+        body: Any = scene.solids[solid.body]
+        left, top, right, bottom = swept_box(solid, 0.0, 0.0, body.plan_x, body.plan_y, body.margin)
         (x, twice_x), (y, twice_y) = first_copy(left, right, period[0]), first_copy(top, bottom, period[1])
         for down in range(1 + twice_y):
             for across in range(1 + twice_x):

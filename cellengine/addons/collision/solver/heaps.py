@@ -49,14 +49,17 @@ def steady(
     count, dt = len(islands), scene.dt
     touching, slanted = np.zeros(count, np.int32), np.zeros(count, np.bool_)
     excess, lulls, heaped = np.zeros(count), np.full(count, _LONGEST), np.zeros(count, np.bool_)
-    squashed = np.zeros(count, np.bool_)
+    squashed, grounded = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    bounced = np.zeros(count, np.bool_)
     for row in rows:
         contact = contacts[row.contact]
         squashed[islands[row.a >> 1]] |= (
             contact.gap + along(row, moves) < -_DEEP * scene.solids[contact.a].size
         )
         slant = (max(abs(row.x), abs(row.y)) < ALIGNED) & (row.b != 0)
+        grounded[islands[row.a >> 1]] |= not row.b
         for i in row.a >> 1, row.b >> 1:
+            bounced[i] |= contact.bounced
             touching[i], slanted[i] = touching[i] + 1, slanted[i] | slant
     for i in range(1, count):
         body, island = scene.solids[scene.first + i - 1], islands[i]
@@ -68,7 +71,9 @@ def steady(
         body, at = scene.solids[scene.first + i - 1], 2 * i
         body.lull = lulls[islands[i]] if excess[islands[i]] < 0 else 0.0
         stale = body.lull == _LONGEST and heaped[islands[i]]
-        if not ((slanted[i] or stale) and body.weight and dt > 0):
+        if (bounced[i] and not body.lull) or not (
+            (slanted[i] or stale) and grounded[islands[i]] and body.weight and dt > 0
+        ):
             continue
         x, y = moves[at] - body.carry_x, moves[at + 1] - body.carry_y
         vx, vy = velocities[at], velocities[at + 1]

@@ -25,6 +25,8 @@ ALIGNED = 0.9999
 """A normal lies along an axis if this much of it does."""
 SHOVING, JAMMING = 1, 2
 """What holds bodies up in `brace`: those that cannot be pushed back, or walls."""
+A_RIDES, B_RIDES, DRIFTS = 4, 8, 16
+"""Flags of a row, beside SHOVING. A body that drifts goes along with the body under it, without friction."""
 
 
 @kernel(inline=True)

@@ -90,6 +90,29 @@ def _move_wall(wall: Any, state: Any, moved: Pair, known: bool, dt: float) -> No
 
 
 @kernel(inline=True)
+def _catches_up(state: Any, moved: Pair, dx: float, dy: float, rounding: float) -> bool:
+    """Whether a body has not moved, or has made up for such ticks, as when Movement does not run in each."""
+    ticks = np.floor((moved[0] * dx + moved[1] * dy) / (dx * dx + dy * dy + 1e-300) + 0.5)
+    fits = 0 <= ticks <= state.waited + 1 and _near(moved, ticks * dx, ticks * dy, (ticks + 1) * rounding)
+    state.waited = min(state.waited + 1, 100) if fits and not ticks and (dx or dy) else 0
+    return bool(fits)
+
+
+@kernel(inline=True)
+def _moved_early(body: Any, moved: Pair, floor: Pair, dt: float) -> Pair:
+    """The move that a game's own Movement has given a steered body, which is to make that move itself."""
+    dx, dy = body.vx * dt, body.vy * dt
+    rounding = 2 * ROUNDING * (abs(body.found_x) + abs(body.found_y) + abs(dx) + abs(dy))
+    if _near(moved, 0.0, 0.0, rounding) or _near(moved, floor[0], floor[1], rounding):
+        return 0.0, 0.0
+    for case in range(4):  # Before Forces or after, and with its parent or not.
+        x, y = dx - (case & 1) * body.gravity_x * dt * dt, dy - (case & 1) * body.gravity_y * dt * dt
+        if _near(moved, x + (case >> 1) * floor[0], y + (case >> 1) * floor[1], rounding):
+            return moved[0] - (case >> 1) * floor[0], moved[1] - (case >> 1) * floor[1]
+    return 0.0, 0.0
+
+
+@kernel(inline=True)
 def _move_body(
     body: Any, state: Any, moved: Pair, known: bool, floor: Pair, normal: Pair, dt: float, rewound: bool
 ) -> None:
@@ -99,13 +122,17 @@ def _move_body(
     `normal` is that of the tiles that GridMovement has stopped it at.
     """
     dx, dy = (0.0, 0.0) if body.steered else (body.vx * dt, body.vy * dt)
+    early = _moved_early(body, moved, floor, dt) if body.steered and known else (0.0, 0.0)
+    moved = moved[0] - early[0], moved[1] - early[1]
     rounding = ROUNDING * (abs(body.found_x) + abs(body.found_y) + abs(dx) + abs(dy)) + 1e-30
     # Its parent, or a system, may have carried it already.
     taken = known and _near(moved, dx + floor[0], dy + floor[1], (abs(floor[0]) + abs(floor[1])) / 16)
     body.guessed = not (known and (body.steered or _near(moved, dx, dy, rounding)))
+    late = _catches_up(state, moved, dx, dy, rounding)
     if taken or (body.guessed and known and not rewound):
         reach, last_x, last_y = 1.99 * body.size + 8 * rounding, state.vx * dt, state.vy * dt
         smooth = taken or _near(moved, dx, dy, reach) or _near(moved, last_x, last_y, reach)
+        smooth |= late
         if body.tiled:  # A tile may have cut its move short, or turned it round.
             smooth |= _near(moved, 0.0, 0.0, reach + max(abs(dx), abs(dy), abs(last_x), abs(last_y)))
             # Its speed into that tile is lost, so only the direction can be checked.
@@ -118,7 +145,9 @@ def _move_body(
         body.carry_x = state.drift_x * dt + (0.0 if taken else floor[0])
         body.carry_y = state.drift_y * dt + (0.0 if taken else floor[1])
         body.support = state.support
-    body.x, body.y = body.found_x - dx, body.found_y - dy
+    body.x, body.y = body.found_x - dx - early[0], body.found_y - dy - early[1]
+    if body.steered:  # All that it has come so far is its parent's doing.
+        body.carry_x, body.carry_y, dx, dy = body.carry_x + dx, body.carry_y + dy, 0.0, 0.0
     body.dx = dx + body.carry_x + (body.vx * dt if body.steered else 0.0)
     body.dy = dy + body.carry_y + (body.vy * dt if body.steered else 0.0)
     body.margin = 0.05 * body.size + 4 * body.skin + min(body.weight * dt * dt, body.size)

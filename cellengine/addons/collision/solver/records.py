@@ -27,14 +27,20 @@ def _record(**names: str) -> np.dtype[Any]:
 
 
 STATE = _record(
-    i8="id signature", f8="x y", f4="vx vy drift_x drift_y calm", i4="support island", i2="kind lull"
+    i8="id signature",
+    f8="x y",
+    f4="vx vy drift_x drift_y calm",
+    i4="support island",
+    i1="kind waited",
+    i2="lull",
 )
 """What the world remembers of a solid: how it ended the last tick, and a hash of how it came to that tick.
 
 `support` is the fixed solid at the bottom of what it stands on, and `drift` the speed at which those between
 carry it. `calm` is for how long it has hardly moved, `lull` for how many thousandths of a second its
-island has, and `island` is NONE unless it is asleep. For a fixed solid,
-`vx` and `vy` are its last move, and `calm` is 1 if it has ever changed.
+island has, and `island` is NONE unless it is asleep. `waited` is for how many ticks it has had a velocity
+that nothing applied. For a fixed solid, `vx` and `vy` are its last move, and `calm` is 1 if it has ever
+changed.
 """
 TOUCH = _record(i4="a b", f4="impulse grip")
 """Two solids that touched, by number, and the impulses between them. A negative `b` is a side of a tile."""
@@ -92,6 +98,12 @@ def can_meet(a: Any, b: Any) -> bool:
     """Whether two solids are of different bodies, and their layers and heights agree."""
     agree = (a.layer & b.mask != 0) & (b.layer & a.mask != 0)
     return bool(agree & (a.slot != b.slot) & (a.z <= b.z_top) & (b.z <= a.z_top))
+
+
+@kernel(inline=True)
+def lift_of(body: Any, x: float, y: float) -> float:
+    """How much of a normal opposes a body's gravity, times its weight."""
+    return float(-(x * body.gravity_x + y * body.gravity_y))
 
 
 @kernel(inline=True)

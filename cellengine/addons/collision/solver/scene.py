@@ -19,7 +19,7 @@ class Roster(NamedTuple):
     touches: Touches
     row: i64_1d
     owner: i64_1d
-    index: i64_1d
+    index: i64_1d  # type: ignore[assignment]
     leader: i64_1d
     next: i64_1d
     known: bool_1d

@@ -10,14 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellengine.addons.collision.solver.body_contacts import SLOP
+from cellengine.addons.collision.solver.bouncing import bounce, spring_of, wall_speed
 from cellengine.addons.collision.solver.heaps import even_out, steady
 from cellengine.addons.collision.solver.impulses import (
+    A_RIDES,
     ALIGNED,
+    B_RIDES,
+    DRIFTS,
     JAMMING,
     ROW,
     SHOVING,
     along,
-    apply,
     brace,
     relax,
     warm_start,
@@ -29,6 +32,7 @@ from cellengine.addons.collision.solver.records import (
     NONE,
     PUSH,
     ContactRecords,
+    lift_of,
     strayed_by,
 )
 from cellengine.addons.collision.solver.scene import SolverScene
@@ -40,11 +44,8 @@ FRICTION = 0.6
 """That of a `push` body, if neither it nor what it lies on has its own."""
 _EFFORT, _FEWEST, _MOST = 2000, 3, 32
 """Beyond the fewest passes, so many rows are relaxed in all. A heap, which is never exact, gets more."""
-_BOUNCES = 8
 _LEANING, _STANDING = 0.1, 0.5
 """How much of a normal must oppose a body's gravity for there to be friction, and for it to be carried."""
-_A_RIDES, _B_RIDES, _DRIFTS = 4, 8, 16
-"""Flags of a row, beside SHOVING. A body that drifts goes along with the body under it, without friction."""
 
 
 class _Vectors(NamedTuple):
@@ -59,12 +60,6 @@ class _Vectors(NamedTuple):
 @kernel(inline=True)
 def _vector(scene: SolverScene, k: int) -> int:
     return 0 if k < scene.first else 2 * (scene.solids[k].body - scene.first + 1)
-
-
-@kernel(inline=True)
-def _lift(body: Any, x: float, y: float) -> float:
-    """How much of a normal opposes a body's gravity, times its weight."""
-    return float(-(x * body.gravity_x + y * body.gravity_y))
 
 
 @kernel(inline=True)
@@ -119,9 +114,9 @@ def _share(a: Any, b: Any, x: float, y: float, flags: int) -> float:
         ours = max(-((a.dx - a.carry_x) * x + (a.dy - a.carry_y) * y), 0.0)
         theirs = max((b.dx - b.carry_x) * x + (b.dy - b.carry_y) * y, 0.0)
         return float(ours / (ours + theirs)) if ours + theirs > 0 else 0.5
-    if a.kind == BLOCK and not flags & _A_RIDES:
+    if a.kind == BLOCK and not flags & A_RIDES:
         return 0.0
-    return 1.0 if b.kind == BLOCK and not flags & _B_RIDES else float(b.mass / (a.mass + b.mass))
+    return 1.0 if b.kind == BLOCK and not flags & B_RIDES else float(b.mass / (a.mass + b.mass))
 
 
 @kernel(inline=True)
@@ -130,8 +125,8 @@ def _fill_row(scene: SolverScene, row: Any, contact: Any) -> None:
     solids, x, y, gap = scene.solids, contact.normal_x, contact.normal_y, contact.gap
     a, wall = solids[solids[contact.a].body], contact.b < scene.first
     b = solids[solids[contact.b].body] if contact.b >= 0 else a
-    lift_a, lift_b = _lift(a, x, y), 0.0 if wall else -_lift(b, x, y)
-    flags = _A_RIDES * (lift_a > _STANDING * a.weight) + _B_RIDES * (lift_b > _STANDING * b.weight)
+    lift_a, lift_b = lift_of(a, x, y), 0.0 if wall else -lift_of(b, x, y)
+    flags = A_RIDES * (lift_a > _STANDING * a.weight) + B_RIDES * (lift_b > _STANDING * b.weight)
     share, friction = 1.0 if wall else _share(a, b, x, y, flags), 0.0
     slip = a.carry_x * y - a.carry_y * x - (0.0 if wall else b.carry_x * y - b.carry_y * x)
     if lift_a > _LEANING * a.weight:
@@ -139,14 +134,14 @@ def _fill_row(scene: SolverScene, row: Any, contact: Any) -> None:
     elif lift_b > _LEANING * b.weight:
         friction = _friction(b, a.friction)
     if not wall:
-        flags |= SHOVING * (share == 0 or share == 1) | _DRIFTS * (flags > 0 and BLOCK in (a.kind, b.kind))
+        flags |= SHOVING * (share == 0 or share == 1) | DRIFTS * (flags > 0 and BLOCK in (a.kind, b.kind))
         if (
             gap < 0 and max(abs(x), abs(y)) < ALIGNED
         ):  # A heap rests sooner if a little overlap is left alone.
             gap = min(gap + SLOP * min(a.size, b.size), 0.0)
     elif contact.b >= 0 and b.dx * x + b.dy * y > 0:
         flags |= SHOVING
-    if flags & _DRIFTS:
+    if flags & DRIFTS:
         slip += _belt(a, b, x, y, flags) * scene.dt
     row.x, row.y, row.share_a, row.share_b, row.bias, row.slip = x, y, share, 1 - share, gap, slip
     row.a, row.b, row.friction, row.flags = (
@@ -161,7 +156,7 @@ def _fill_row(scene: SolverScene, row: Any, contact: Any) -> None:
 @kernel(inline=True)
 def _belt(a: Any, b: Any, x: float, y: float, flags: int) -> float:
     """What takes the speed of a body that carries another out of their difference across the normal."""
-    return float(b.vy * x - b.vx * y if flags & _A_RIDES else a.vx * y - a.vy * x)
+    return float(b.vy * x - b.vx * y if flags & A_RIDES else a.vx * y - a.vy * x)
 
 
 @subroutine
@@ -179,25 +174,6 @@ def _brace_all(rows: Array, upright: int, vectors: _Vectors, down: float) -> Non
             axis, sign = turn >> 1 & 1, -down if turn & 1 else down
             part = rows[:upright] if axis else rows[upright:]
             brace(part, vectors.now, bounds, axis, sign, JAMMING if turn >= 4 else SHOVING, vectors.close)
-
-
-@kernel(inline=True)
-def _spring(scene: SolverScene, contact: Any) -> tuple[float, float]:
-    """A contact's restitution or -1, and the speed below which that would only make a body shiver."""
-    a = scene.solids[scene.solids[contact.a].body]
-    b = scene.solids[scene.solids[contact.b].body] if contact.b >= scene.first else a
-    spring = max(a.restitution if a.kind == BOUNCE else -1.0, b.restitution if b.kind == BOUNCE else -1.0)
-    x, y = contact.normal_x, contact.normal_y
-    return spring, 2.5 * scene.dt * max(abs(_lift(a, x, y)), abs(_lift(b, x, y)))
-
-
-@kernel(inline=True)
-def _wall_speed(scene: SolverScene, contact: Any) -> float:
-    if not 0 <= contact.b < scene.first:
-        return 0.0
-    return float(
-        scene.solids[contact.b].vx * contact.normal_x + scene.solids[contact.b].vy * contact.normal_y
-    )
 
 
 @kernel(inline=True)
@@ -219,39 +195,16 @@ def _to_velocities(
                 continue
             if a.kind == BOUNCE or solids[solids[contact.b].body].kind == BOUNCE:
                 b = solids[solids[contact.b].body]
-                if (b.vx - a.vx) * row.x + (b.vy - a.vy) * row.y > _spring(scene, contact)[1]:
+                if (b.vx - a.vx) * row.x + (b.vy - a.vy) * row.y > spring_of(scene, contact)[1]:
                     continue
         row.bias, row.slip = 0.0 if pressed else max(gap - a.skin, 0.0) * rate, 0.0
-        if row.flags & _DRIFTS:
+        if row.flags & DRIFTS:
             row.slip = _belt(a, solids[solids[contact.b].body], row.x, row.y, row.flags)
-        if not row.b and not row.flags & _A_RIDES:  # A rider's velocity is relative to what it stands on.
-            row.bias -= _wall_speed(scene, contact)
+        if not row.b and not row.flags & A_RIDES:  # A rider's velocity is relative to what it stands on.
+            row.bias -= wall_speed(scene, contact)
         row.impulse, row.grip = contact.impulse, contact.grip
         rows[count], count, kept_upright = row, count + 1, kept_upright + (i < upright)
     return count, kept_upright
-
-
-@kernel(inline=True)
-def _bounce(scene: SolverScene, contacts: ContactRecords, rows: Array, velocities: Array) -> None:
-    """One pair at a time, which can never add energy."""
-    for _ in range(_BOUNCES):
-        bounced = False
-        for row in rows:
-            contact = contacts[row.contact]
-            spring, least = _spring(scene, contact)
-            if spring > 0:
-                riding = (
-                    not row.b
-                    and contact.b >= 0
-                    and scene.solids[contact.b].number == scene.solids[contact.a].support
-                )
-                closing = (0.0 if riding else _wall_speed(scene, contact)) - along(row, velocities)
-                if closing > least:
-                    apply(row, velocities, (1 + spring) * closing, 0.0)
-                    contact.bounced = bounced = True
-                    row.impulse = row.grip = 0.0
-        if not bounced:
-            break
 
 
 @kernel(inline=True)
@@ -261,10 +214,10 @@ def _find_supports(scene: SolverScene, contacts: ContactRecords, rows: Array, do
     for step in range(len(rows)):
         row = rows[len(rows) - 1 - step if down > 0 else step]
         contact = contacts[row.contact]
-        if not row.flags & (_A_RIDES | _B_RIDES) or contact.b < 0 or contact.bounced or not contact.touching:
+        if not row.flags & (A_RIDES | B_RIDES) or contact.b < 0 or contact.bounced or not contact.touching:
             continue
         rider, floor = solids[solids[contact.a].body], solids[solids[contact.b].body]
-        if not row.flags & _A_RIDES:
+        if not row.flags & A_RIDES:
             rider, floor = floor, rider
         if floor.kind == FIXED:
             if rider.support == NONE or floor.dx or floor.dy:
@@ -273,7 +226,7 @@ def _find_supports(scene: SolverScene, contacts: ContactRecords, rows: Array, do
         if rider.support == NONE:
             rider.support = floor.support
         rider.drift_x, rider.drift_y = floor.drift_x, floor.drift_y
-        if row.flags & _DRIFTS:
+        if row.flags & DRIFTS:
             x, y = rider.gravity_y / rider.weight, -rider.gravity_x / rider.weight
             speed = floor.vx * x + floor.vy * y
             rider.drift_x, rider.drift_y = rider.drift_x + speed * x, rider.drift_y + speed * y
@@ -320,7 +273,8 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
                 springy or body.kind == BOUNCE,
             )
     order, upright = _in_order(scene, contacts)
-    rows, down, heaped = np.empty(len(order), ROW), -1.0 if down < 0 else 1.0, False
+    rows: Any = np.empty(len(order), ROW)
+    down, heaped = -1.0 if down < 0 else 1.0, False
     for i, index in enumerate(order):
         row = rows[i]
         _fill_row(scene, row, contacts[index])
@@ -348,7 +302,7 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
     kept, upright = _to_velocities(scene, contacts, rows, upright, moves)
     rows = rows[:kept]
     if springy:
-        _bounce(scene, contacts, rows, speeds.now)
+        bounce(scene, contacts, rows, moves.now, speeds.now, 2 * passes)
         speeds.own[:] = speeds.now
     warm_start(rows, speeds.now, speeds.own, masses, islands, 1.0)
     relax(rows, speeds.now, passes, enough / dt if dt > 0 else 0.0)

@@ -132,7 +132,7 @@ def survey(
             state.id, state.kind, state.x, state.y = entity, kind, shapes.x[row], shapes.y[row]
             state.vx = state.vy = state.drift_x = state.drift_y = state.calm = 0.0
             state.support = state.island = NONE
-            state.signature = state.lull = 0
+            state.signature = state.lull = state.waited = 0
         if kind != FIXED and state.calm > 0 and has(cells.grid_mover, owner) and len(walls.tiles.padded):
             half_x, half_y, radius = size(shapes, row)
             wide, high = 1.25 * (half_x + radius), 1.25 * (half_y + radius)
