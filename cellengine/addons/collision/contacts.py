@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cellengine.addons.collision.contact_points import contact_of
-from cellengine.addons.collision.crowd import without_crowd
+from cellengine.addons.collision.crowd import EVERYONE, without_crowd
 from cellengine.addons.collision.distances import Space
 from cellengine.addons.collision.packed import PackedField, remembers_solids
+from cellengine.addons.collision.placed_hulls import NO_HULLS
 from cellengine.addons.collision.shapes import LOW, Colliders, Shapes, code_of
 from cellengine.addons.collision.triggers import trigger_contacts
 from cellengine.compiler.native.annotations import Array
@@ -34,6 +35,7 @@ class Contacts:
     def __init__(self, store: Store, scratch: Scratch) -> None:
         self._store, self._scratch = store, scratch
         self._pairs = PackedField(store, "pairs", ("<i8", 2))
+        self._placed = NO_HULLS
         self._of_solids: Array | None = None
         """The contacts that were last written, if they were all between solids."""
         self.tiles: Callable[[], Any] = lambda: None
@@ -58,13 +60,14 @@ class Contacts:
         store, scratch, before = self._store, self._scratch, self._pairs.read()
         scratch.reset()
         steering = self._characters if store.table("character_mover").holders().count else None
-        few = None if steering else without_crowd(store, scratch, dt)
-        colliders = Colliders(store, scratch, few)
+        few, mask = EVERYONE if steering else without_crowd(store, scratch, dt)
+        colliders = Colliders(store, scratch, few, self._placed)
+        self._placed = colliders.placed
         solid = self._find_solids(colliders, steering)
         rows, outcome = solid.nonzero()[0], None
         if len(rows) or remembers_solids(store):
             outcome = self._solver.step(colliders, rows, self.tiles() if len(rows) else None, steering, dt)
-        if outcome and outcome.fast and few is not None:
+        if outcome and outcome.fast & mask:
             colliders = Colliders(store, scratch)
             solid = self._find_solids(colliders, steering)
             outcome.roster.row[:] = solid.nonzero()[0][rows.searchsorted(outcome.roster.row)]

@@ -17,6 +17,7 @@ from cellengine.draw.scratch import Scratch
 
 SMALLEST = 4096
 """With fewer colliders than this, the filtering costs more than it saves."""
+EVERYONE = None, 0
 _SAMPLE = 61
 _SLACK, _TINY = np.float32(1e-5), np.float32(1e-30)
 _ENDLESS = np.float32(np.inf)
@@ -45,15 +46,15 @@ class _CrowdRows(NamedTuple):
     dt: np.float32
 
 
-def without_crowd(store: Store, scratch: Scratch, dt: float) -> Slots | None:
-    """The slots of fewer colliders that have exactly the same neighbours, or None if all are needed.
+def without_crowd(store: Store, scratch: Scratch, dt: float) -> tuple[Slots | None, int]:
+    """The slots of fewer colliders that have exactly the same neighbours, and the crowd's mask, or EVERYONE.
 
-    That holds for as long as no solid comes from, or is put, more than its own size away.
+    That holds unless a solid in a layer of that mask comes from, or is put, more than its own size away.
     """
     members = match_for(store, COLLIDERS).members()
     first, stop = members.first, members.stop
     if members.count < SMALLEST or 16 * members.count < stop - first or wraps(store.cells):
-        return None
+        return EVERYONE
     moving, tables = "velocity" if store.table("velocity").allocated else "transform", store.tables
     places = [
         tables[cell].columns[axis].readable[first:stop] for cell in ("transform", moving) for axis in "xy"
@@ -63,10 +64,10 @@ def without_crowd(store: Store, scratch: Scratch, dt: float) -> Slots | None:
     trigger = np.uint8(code_of(store, "response", "trigger"))
     rows = _CrowdRows._make((members.window, *places, *fields, trigger, box, np.float32(abs(dt))))
     keep, nodes = scratch.array(stop - first + 7 & -8, np.bool_), hierarchy.nodes.holders().slots
-    kept = _mark_kept(rows, first, hierarchy.tree(), nodes, keep, keep.view(np.int64))
+    kept, mask = _mark_kept(rows, first, hierarchy.tree(), nodes, keep, keep.view(np.int64))
     if not 0 <= 2 * kept <= members.count:
-        return None
-    return keep.nonzero()[0] + first
+        return EVERYONE
+    return keep.nonzero()[0] + first, mask
 
 
 @kernel(inline=True)
@@ -128,15 +129,15 @@ def _mark_kept(
     nodes: i64_1d,
     keep: bool_1d,
     eights: i64_1d,
-) -> int:
+) -> tuple[int, int]:
     """Set `keep`, except for triggers of the commonest kind outside the bounds of all they could hit.
 
     `nodes` has the slots that may have a parent. `eights` is `keep`, eight flags at a time. Returns how many
-    are kept, or -1 if that kind can meet itself.
+    are kept, or -1 if that kind can meet itself, and its mask.
     """
     (layer, mask), present = _commonest(rows), rows.present
     if layer & mask:
-        return -1
+        return -1, 0
     keep[len(present) :] = False
     for i in range(len(present)):
         keep[i] = (rows.layer[i] & mask != 0) & (rows.mask[i] & layer != 0) & present[i]
@@ -155,4 +156,4 @@ def _mark_kept(
     for i in range(len(present)):
         keep[i] |= present[i] & (rows.response[i] != rows.trigger)
         count = np.uint32(count + keep[i])
-    return int(count)
+    return int(count), int(mask)

@@ -5,11 +5,12 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cellengine.addons.collision import hulls
+from cellengine.addons.collision import hulls, placed_hulls
 from cellengine.addons.collision.convex import Convex, bounds, convex_at, rounded_box, separation
-from cellengine.addons.collision.hulls import BOX_SHAPE, POLYGON_SHAPE, PointLists
+from cellengine.addons.collision.hulls import BOX_SHAPE
+from cellengine.addons.collision.placed_hulls import NO_HULLS, PlacedHulls
 from cellengine.compiler.native.annotations import Array
-from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, f64_3d, i32_2d, i64_1d, u8_1d, u32_1d
+from cellengine.compiler.native.declared import bool_1d, f32_1d, f64_1d, i32_2d, i64_1d, u8_1d, u32_1d
 from cellengine.compiler.native.function import kernel
 from cellengine.core.store.buffers import Index, take
 from cellengine.core.store.hierarchy_kernels import PARENT, TransformTree, compose_one
@@ -146,9 +147,11 @@ def code_of(store: Store, field: str, name: str) -> int:
 class Colliders:
     """The colliders for one call. It is not kept, so it is never stale. Arrays may be the store's own."""
 
-    def __init__(self, store: Store, scratch: Scratch, slots: Array | None = None) -> None:
-        """With `slots`, only those colliders."""
-        self.store, self.scratch = store, scratch
+    def __init__(
+        self, store: Store, scratch: Scratch, slots: Array | None = None, placed: PlacedHulls = NO_HULLS
+    ) -> None:
+        """With `slots`, only those colliders. `placed` is that of an earlier call, which spares work."""
+        self.store, self.scratch, self.placed = store, scratch, placed
         members = match_for(store, COLLIDERS).members()
         self.index: Index
         if slots is not None:
@@ -196,10 +199,14 @@ class Colliders:
         slots, points = self.ids[rows] & LOW, hulls.point_lists(store)
         sizes = self.column("collider", "width").copy(), self.column("collider", "height").copy()
         matrix = store.hierarchy.transforms(slots, local).matrix
-        corners, hull_at, slot = _place_hulls(rows, slots, kinds, points, matrix, self.stored.radius, *sizes)
+        self.placed, hull_at, slot = placed_hulls.place(
+            rows, slots, kinds, points, matrix, self.placed, self.stored.radius, *sizes
+        )
         if slot:
             raise hulls.polygon_error(store, points, slot)
-        self.stored = self.stored._replace(width=sizes[0], height=sizes[1], corners=corners, hull_at=hull_at)
+        self.stored = self.stored._replace(
+            width=sizes[0], height=sizes[1], corners=self.placed.corners, hull_at=hull_at
+        )
 
     @property
     def shapes(self) -> Shapes:
@@ -240,36 +247,6 @@ class Colliders:
         if len(rows := self.children[swept[self.children]]):
             dx[rows], dy[rows] = turned(self.frames(rows)[1], dx[rows], dy[rows])
         self.stored = shapes._replace(dx=dx, dy=dy, dz=moves[2])
-
-
-@kernel
-def _place_hulls(
-    rows: i64_1d,
-    slots: i64_1d,
-    kinds: u8_1d,
-    points: PointLists,
-    matrix: f64_3d,
-    radius: f32_1d,
-    width: f32_1d,
-    height: f32_1d,
-) -> tuple[Array, Array, int]:
-    """The records, where each row's starts, and the slot of an unsound polygon or 0. Sizes are rewritten."""
-    hull_at, used = np.zeros(len(kinds), np.int64), 1
-    for k, row in enumerate(rows):
-        if kinds[row] == POLYGON_SHAPE and hulls.fault_of(points, slots[k]):
-            return np.zeros(0), hull_at, slots[k]
-        frame = matrix[k, 0, 0], matrix[k, 0, 1], matrix[k, 1, 0], matrix[k, 1, 1]
-        hull_at[row], used = used, used + hulls.record_size(points, slots[k], kinds[row], frame)
-    corners = np.zeros(used)
-    for k, row in enumerate(rows):
-        frame, at = (matrix[k, 0, 0], matrix[k, 0, 1], matrix[k, 1, 0], matrix[k, 1, 1]), hull_at[row]
-        if hulls.write_hull(points, slots[k], kinds[row], radius[row], height[row], frame, corners, at):
-            left, top, right, bottom = bounds(convex_at(corners, at))
-            # A little more, since these may be rounded to f32.
-            width[row], height[row] = max(-left, right) * 2.000001, max(-top, bottom) * 2.000001
-        else:
-            hull_at[row], width[row] = 0, math.nan
-    return corners, hull_at, 0
 
 
 @kernel

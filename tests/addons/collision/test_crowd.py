@@ -38,13 +38,28 @@ def test_collisions_are_the_same_without_the_crowd(physics, monkeypatch, seed):
         world.step(5)
         return heard, world.hash()
 
-    def noting(store, scratch, slots=None):
+    def noting(store, scratch, slots=None, *rest):
         if slots is not None:
             narrowed.append(slots)
-        return colliders(store, scratch, slots)
+        return colliders(store, scratch, slots, *rest)
 
     narrowed, colliders = [], contacts.Colliders
     monkeypatch.setattr(contacts, "Colliders", noting)
     whole = run(10**9)
     assert len(whole[0]) > 20 and not narrowed
     assert run(1) == whole and narrowed
+
+
+@pytest.mark.parametrize(("layer", "whole"), [(1, True), (4, False)])
+def test_a_fast_solid_brings_back_only_a_crowd_that_it_can_meet(physics, monkeypatch, layer, whole):
+    monkeypatch.setattr(crowd, "SMALLEST", 1)
+    world, heard, narrowed, colliders = physics.new_world(), [], [], contacts.Colliders
+    monkeypatch.setattr(contacts, "Colliders", lambda *given: narrowed.append(given[2:]) or colliders(*given))
+    world.subscribe("contact_enter", heard.extend)
+    world.spawn_many(
+        None, 99, transform={"x": np.arange(99) * 10}, collider={"radius": 1, "layer": 2, "mask": 1}
+    )
+    solid = {"radius": 1, "layer": layer, "mask": 2, "response": "push"}
+    world.spawn(transform={"x": -5}, velocity={"x": 1000}, collider=solid)
+    world.step()
+    assert (len(heard), () in narrowed) == (10 * whole, whole)

@@ -51,14 +51,17 @@ class Steering(Protocol):
 
 
 class Outcome(NamedTuple):
-    """Internal: what a tick came to. `quiet` is whether the same solids touch as before, for certain."""
+    """Internal: what a tick came to. `quiet` is whether the same solids touch as before, for certain.
+
+    `fast` is 0 unless a body has gone farther than its size, and then includes the layers of all that have.
+    """
 
     scene: SolverScene
     roster: Roster
     contacts: Array
     touches: Array
     sources: Array
-    fast: bool
+    fast: int
     quiet: bool
 
     def pairs(self, others: Array, times: Array) -> tuple[Array, ...]:
@@ -124,7 +127,7 @@ class Solver:
 
         quiet = same and len(order) == first and not len(changed)
         if quiet:
-            contacts, touches, sources, fast = self._contacts[:0], touched, np.full(len(touched), NONE), False
+            contacts, touches, sources, fast = self._contacts[:0], touched, np.full(len(touched), NONE), 0
         else:
             if steering:
                 steering.before(scene)

@@ -36,6 +36,7 @@ _CREEP, _ROLL = 0.25, 0.002
 _SHIVER = 1.5
 """What each second of a lull adds to that, for a body that is wedged in a heap."""
 _RESTLESS, _STOPPING = 1, 2
+_FAST = 2**32
 
 
 @kernel(inline=True)
@@ -49,9 +50,12 @@ def _is_calm(scene: SolverScene, body: Any, state: Any) -> bool:
 
 
 @kernel(inline=True)
-def _remember(scene: SolverScene, roster: Roster, islands: i64_1d) -> bool:
-    """Update the states of those awake. Returns whether any came, went or was put farther than its size."""
-    solids, moods, fast = scene.solids, np.zeros(len(islands), np.uint8), False
+def _remember(scene: SolverScene, roster: Roster, islands: i64_1d) -> int:
+    """Update the states of those awake. Returns the layers of the fast ones, with _FAST if there are any.
+
+    A fast solid came, went or was put farther than its size.
+    """
+    solids, moods, fast = scene.solids, np.zeros(len(islands), np.uint8), 0
     for k in range(scene.first, len(solids)):
         body, state = solids[k], roster.states[solids[k].number]
         if body.body == k:
@@ -75,7 +79,8 @@ def _remember(scene: SolverScene, roster: Roster, islands: i64_1d) -> bool:
         state.calm, state.lull = roster.states[body.number].calm, int(np.ceil(1000 * body.lull))
         came = abs(solid.found_x - solid.x) + abs(solid.found_y - solid.y)
         put = abs(solid.found_x - state.x) + abs(solid.found_y - state.y)
-        fast |= max(abs(body.dx) + abs(body.dy), came, put) > solid.size - 2 * solid.skin
+        if max(abs(body.dx) + abs(body.dy), came, put) > solid.size - 2 * solid.skin:
+            fast |= _FAST | solid.layer
     return fast
 
 
@@ -113,7 +118,7 @@ def _list_touches(scene: SolverScene, roster: Roster, contacts: ContactRecords) 
 def conclude(
     scene: SolverScene, roster: Roster, contacts: ContactRecords, islands: i64_1d
 ) -> tuple[Any, ...]:
-    """Returns the touches, the contact that each came from or NONE, and whether any body is fast."""
+    """Returns the touches, the contact that each came from or NONE, and the layers of the fast bodies."""
     fast = _remember(scene, roster, islands)
     touches, sources = _list_touches(scene, roster, contacts)
     return touches, sources, fast
