@@ -97,7 +97,10 @@ def cell_types(
         forms = [(f"_t.Literal[{name!r}]", result.format(ones[name])) for name in chosen]
         lines = [f"def {method}(self, {parameters.format(key)}) -> {value}: ..." for key, value in forms]
         lines.append(f"def {method}(self, {parameters.format('_b.str')}) -> _t.Any: ...")
-        lines = [f"@_t.overload\n        {line}" for line in lines] if forms else []
+        # mypy says so when it gives up comparing so many overloads with each other.
+        marks = ["  # type: ignore[performance-limit, unused-ignore]", *[""] * (len(lines) - 1)]
+        lines = [f"@_t.overload{mark}\n        {line}{mark}" for line, mark in zip(lines, marks, strict=True)]
+        lines = lines if forms else []
         lines.append(f"def {method}(self, *arguments: _t.Any, **named: _t.Any) -> _t.Any: ...")
         return "\n        ".join(lines)
 
