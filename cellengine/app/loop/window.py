@@ -17,7 +17,7 @@ from cellengine.standard.api import World
 
 OVERLAY_KEYS = {"f1": {"links"}, "f8": {"wireframes"}, "f10": {"positions", "anchors"}, "f12": {"colliders"}}
 _QUIET_SECONDS, _NOTICE_EVERY = 0.5, 0.4
-"""A start that takes longer than the first is compiling, and says so."""
+"""A start shows the notice once it has to compile, or has taken longer than the first of these."""
 
 
 class _GivenUp(Exception):
@@ -41,7 +41,7 @@ class GameWindow(Tool):
 
         def meanwhile() -> None:
             nonlocal due, shown
-            if time.perf_counter() < due:
+            if time.perf_counter() < due and (shown or not block.missed):
                 return
             self.renderer.keep_alive()
             if self.renderer.closed or stopping():
@@ -52,7 +52,7 @@ class GameWindow(Tool):
             due, shown = time.perf_counter() + _NOTICE_EVERY, shown + 1
 
         try:
-            with WarmUp(meanwhile):
+            with (block := WarmUp(meanwhile)):
                 game.plugins.warm_up(game)
                 warm_up("cellengine.draw")
         except _GivenUp:

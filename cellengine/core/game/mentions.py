@@ -1,5 +1,6 @@
 """Which attributes a game's Python mentions, so that a warm-up can leave out what the game cannot call."""
 
+import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -23,7 +24,9 @@ def unmentioned(game: Any, uses: Mapping[str, Sequence[str]]) -> list[str]:
 
 def _files(game: Any) -> set[Path]:
     main: Any = sys.modules.get("__main__")
-    files = {Path(main.__file__), *game.folder.glob("*.py")}
+    beside = os.path.dirname(main.__file__), os.path.abspath(game.folder)
+    loaded = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
+    files = {Path(file) for file in loaded if str(file).endswith(".py") and os.path.dirname(file) in beside}
     for folder in game.folder / "systems", *game.data.plugin_folders:
         files.update(folder.rglob("*.py"))
     for variant in game.variants.values():

@@ -211,7 +211,8 @@ class Plugins(list[Plugin]):
                     programs.finish()
             with WarmUp():
                 warm_up("cellengine.core")
-                for plugin in self:
+                # Last comes the basics' code, which this process compiles while the helper has the rest.
+                for plugin in reversed(self):
                     plugin.warm_up(game)
                 warm_up_maths()
 
