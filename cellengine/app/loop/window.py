@@ -16,7 +16,7 @@ from cellengine.draw.renderer import Renderer
 from cellengine.standard.api import World
 
 OVERLAY_KEYS = {"f1": {"links"}, "f8": {"wireframes"}, "f10": {"positions", "anchors"}, "f12": {"colliders"}}
-_QUIET_SECONDS, _NOTICE_EVERY = 0.5, 0.4
+_QUIET_SECONDS, _NOTICE_EVERY = 2.0, 0.4
 """A start shows the notice once it has to compile, or has taken longer than the first of these."""
 
 

@@ -53,6 +53,13 @@ def _records(types: Sequence[NativeType]) -> Iterator[type]:
             yield from _records(each.items)
 
 
+def _enclosed(definition: NativeDefinition) -> Iterator[str]:
+    """The names of the functions in its closure. Closures that call different ones read different things."""
+    for cell in definition.function.__closure__ or ():
+        with suppress(ValueError, AttributeError):  # The cell is empty, or holds no function.
+            yield str(cell.cell_contents.__qualname__)
+
+
 def _dumps(value: object, reads: OutsideReads) -> bytes:
     """Functions, classes and arrays are kept as their numbers among what was read."""
 
@@ -117,7 +124,7 @@ def _load_or_translate(
 ) -> CompiledFunction | _Translated:
     roots = [definition, *_records(types)]
     reads = OutsideReads(roots)
-    key = machine.cache_key(_compiler_digest(), reads.digest(), repr(types))
+    key = machine.cache_key(_compiler_digest(), reads.digest(), repr(types), *_enclosed(definition))
     listed = None if earlier else disk_cache.read(key)
     with suppress(AttributeError, LookupError, TypeError, ValueError):  # A step leads nowhere any more.
         now = OutsideReads(roots, earlier.reads.steps if earlier else pickle.loads(listed) if listed else ())

@@ -25,7 +25,7 @@ def unmentioned(game: Any, uses: Mapping[str, Sequence[str]]) -> list[str]:
 def _files(game: Any) -> set[Path]:
     main: Any = sys.modules.get("__main__")
     beside = os.path.dirname(main.__file__), os.path.abspath(game.folder)
-    loaded = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
+    loaded: Any = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
     files = {Path(file) for file in loaded if str(file).endswith(".py") and os.path.dirname(file) in beside}
     for folder in game.folder / "systems", *game.data.plugin_folders:
         files.update(folder.rglob("*.py"))

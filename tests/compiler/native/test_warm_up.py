@@ -107,12 +107,13 @@ def test_every_kernel_that_python_calls_declares_its_types():
 
 def test_processes_fill_an_empty_cache_together_and_it_serves_any_working_folder(write_game, tmp_path):
     script = """if True:
-        import sys, cellengine
+        import sys, numpy, cellengine, cellengine.math
         from cellengine.compiler.runtime import machine
         if sys.argv[2] == "warm":
             del machine.compile_text
         world = cellengine.load(sys.argv[1]).new_world()
         parent = world.spawn(transform={"x": 1})
+        cellengine.math.atan2(ones := numpy.ones(256), ones), cellengine.math.hypot(ones, ones)
         print(world.world_position(world.spawn(transform={"x": 2}, node={"parent": parent}))[0])
     """
     game, environment = write_game(), {**os.environ, "CELLENGINE_CACHE": str(tmp_path / "cache")}
