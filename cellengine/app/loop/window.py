@@ -7,7 +7,6 @@ from contextlib import suppress
 from cellengine.addons.input.plugin import input_map
 from cellengine.app.loop.notice import add_banner, add_waiting_notice
 from cellengine.app.loop.tool import Tool
-from cellengine.compiler.native.function import warm_up
 from cellengine.compiler.native.warming import WarmUp
 from cellengine.core.errors import CellEngineError
 from cellengine.draw.draw_list import DrawList
@@ -53,8 +52,7 @@ class GameWindow(Tool):
 
         try:
             with (block := WarmUp(meanwhile)):
-                game.plugins.warm_up(game)
-                warm_up("cellengine.draw")
+                game.plugins.warm_up(game, "cellengine.draw")
         except _GivenUp:
             return False
         return True

@@ -200,8 +200,8 @@ class Plugins(list[Plugin]):
         self.append(plugin)
         return plugin
 
-    def warm_up(self, game: Any) -> None:
-        """Internal: load the core's native code and warm up each plugin, unless that has been done."""
+    def warm_up(self, game: Any, *packages: str) -> None:
+        """Internal: warm up the core and each plugin, unless that has been done, and then `packages`."""
         if not self._warm:
             self._warm = True
             from cellengine.core.store import name_index  # noqa: F401 - it has a kernel
@@ -215,6 +215,8 @@ class Plugins(list[Plugin]):
                 for plugin in reversed(self):
                     plugin.warm_up(game)
                 warm_up_maths()
+        for package in packages:
+            warm_up(package)
 
     def of(self, kind: type[P]) -> P:
         """The plugin of this class. Raises CellEngineError if the game lacks it."""

@@ -7,6 +7,7 @@ import pytest
 
 from cellengine import Assets
 from cellengine.app.loop import loop as loop_module
+from cellengine.app.loop import window as window_module
 from cellengine.core.hooks import WorldHooks
 from cellengine.draw.window_config import WindowConfig
 
@@ -31,7 +32,7 @@ class FakeWorld:
         self.game = SimpleNamespace(name="fake", tick_rate=tick_rate, assets=Assets("none"), prefabs={})
         self.game.folder, self.game.plugins = (
             Path("fake"),
-            SimpleNamespace(warm_up=lambda game: None, of=lambda _: SimpleNamespace(window=WindowConfig())),
+            SimpleNamespace(warm_up=lambda *_: None, of=lambda _: SimpleNamespace(window=WindowConfig())),
         )
         self.hooks = WorldHooks()
         self.player_side = SimpleNamespace(pauses=set(), taken=set(), window=None, existing=list)
@@ -79,6 +80,7 @@ class FakeWindow:
 def clock(monkeypatch):
     fake = FakeClock()
     monkeypatch.setattr(loop_module, "time", fake)
+    monkeypatch.setattr(window_module, "time", fake)
     return fake
 
 

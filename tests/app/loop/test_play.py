@@ -2,6 +2,9 @@
 
 import pytest
 
+from cellengine.compiler.native.warming import WarmUp
+from cellengine.draw.view import View
+
 
 @pytest.mark.parametrize("ticks", [0, 1, 7, 100])
 @pytest.mark.parametrize("present_cost", [0.0, 0.1])
@@ -83,3 +86,22 @@ def test_a_faster_display_gets_more_frames_and_no_more_ticks(make_loop, make_win
     window.refresh_rate = 144
     loop.run_in_real_time(None, window)
     assert loop.world.tick == 60
+
+
+@pytest.mark.parametrize(
+    ("seconds", "polls", "notices", "ticks"), [(0.1, 99, 0, 2), (1, 99, 3, 2), (1, 1, 1, 0)]
+)
+def test_a_long_start_shows_a_notice_and_may_be_closed(
+    make_loop, make_window, clock, seconds, polls, notices, ticks
+):
+    loop, window, shown = make_loop(), make_window(polls=polls), []
+
+    def warm_up(*_):
+        for _ in range(4):
+            clock.now += seconds
+            WarmUp.pause()
+
+    loop.world.game.plugins.warm_up, loop.world.game.view = warm_up, View()
+    window.keep_alive, window.redraw = window.poll, shown.append
+    loop.run_in_real_time(2, window)
+    assert (len(shown), loop.ticks_run) == (notices, ticks)
