@@ -21,6 +21,7 @@ CORE = [
     *C_API,
     *SPATIAL,
 ]
+PLAYERS_SIDE = ["tests/addons/audio/test_playback.py", "tests/addons/menus", "tests/addons/ui"]
 WITHOUT_GL = ["tests/setup/test_without_gl.py"]
 DRAWING = ["tests/renderers", "tests/draw/assets/test_text.py", "tests/tools/cli/test_pictures.py"]
 SERVING = [
@@ -31,6 +32,7 @@ SERVING = [
 # With DRAWING and SERVING, something that uses each library that we depend on.
 LIBRARIES = [
     "tests/addons/input/test_devices.py",
+    "tests/addons/tables/test_translations.py",
     "tests/addons/tilemap/test_reader.py",
     "tests/core/game/test_config.py",
     "tests/core/parsing/test_yaml_reader.py",
@@ -75,7 +77,7 @@ class Platform:
 
 _ARM: dict[str, object] = {"machine": "aarch64", "llvm": "aarch64"}
 _NO_AVX = {"machine": "x86_64", "numpy_avx2_or_fma": False, "llvm_avx2_or_fma": False}
-_DESKTOP = CORE + DRAWING + SERVING + WITHOUT_GL
+_DESKTOP = CORE + DRAWING + PLAYERS_SIDE + SERVING + WITHOUT_GL
 
 # The slowest come first, so that two at a time end soonest.
 PLATFORMS = {

@@ -75,6 +75,7 @@ _PLAYERS: dict[str, Callable[[World], None]] = {
     "colony": _colony,
     "orbits": _orbits,
     "platformer": _pilot,
+    "roguelike": _pilot,
     "shooter": _pilot,
     "swarm": _swarm,
 }
