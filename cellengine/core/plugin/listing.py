@@ -57,7 +57,7 @@ def add_listed(plugins: Plugins, game: Path, document: MappingNode, report: Repo
     for item in listed.values():
         modules = plugins.modules.get(item.name, {})
         item.kind = _class_of(item.folder, modules, report) if item.folder else plugins.optional[item.name]()
-    waiting = list(listed.values())
+    waiting = list(listed.values()) if len(report.problems) == before else []
     for item in waiting:  # A standard plugin comes with whatever requires it.
         for name in names(item.kind.requires):
             if name in plugins.optional and name not in listed:
