@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
 Fields = dict[str, Array]
 _NO_PAIRS = np.zeros(0, np.int64), np.zeros(0)
+_NO_IDS: Any = (_NO_PAIRS[0],) * 2
+_NO_DETAILS: Any = (_NO_PAIRS[1],) * 4
+_PATIENCE = 3
 
 
 class Contacts:
@@ -35,7 +38,8 @@ class Contacts:
     def __init__(self, store: Store, scratch: Scratch) -> None:
         self._store, self._scratch = store, scratch
         self._pairs = PackedField(store, "pairs", ("<i8", 2))
-        self._placed = NO_HULLS
+        self._placed, self._wait = NO_HULLS, 0
+        self._trigger = code_of(store, "response", "trigger")
         self._of_solids: Array | None = None
         """The contacts that were last written, if they were all between solids."""
         self.tiles: Callable[[], Any] = lambda: None
@@ -60,7 +64,7 @@ class Contacts:
         store, scratch, before = self._store, self._scratch, self._pairs.read()
         scratch.reset()
         steering = self._characters if store.table("character_mover").holders().count else None
-        few, mask = EVERYONE if steering else without_crowd(store, scratch, dt)
+        few, mask = EVERYONE if steering else self._without_crowd(dt)
         colliders = Colliders(store, scratch, few, self._placed)
         self._placed = colliders.placed
         solid = self._find_solids(colliders, steering)
@@ -79,9 +83,18 @@ class Contacts:
             pairs, times = trigger_contacts(colliders, solid if len(rows) else None)
         return self._report(colliders, pairs, times, outcome, before)
 
+    def _without_crowd(self, dt: float) -> tuple[Array | None, int]:
+        """Where none was found, it is not looked for again at once. That changes only the time taken."""
+        if self._wait:
+            self._wait -= 1
+            return EVERYONE
+        found = without_crowd(self._store, self._scratch, dt)
+        self._wait = _PATIENCE if found is EVERYONE else 0
+        return found
+
     def _find_solids(self, colliders: Colliders, steering: "Characters | None") -> Array:
         responses = colliders.column("collider", "response")
-        solid: Array = responses != code_of(self._store, "response", "trigger")
+        solid: Array = responses != self._trigger
         if steering:
             steering.mark_solids(colliders, solid)
         solid &= colliders.stored.present
@@ -92,18 +105,18 @@ class Contacts:
     ) -> tuple[Fields, Fields]:
         """The events, given the contacts of triggers and what the solver did."""
         shapes, ids, only_solids, sources = colliders.shapes, colliders.ids, not len(pairs), pairs
-        if outcome and outcome.quiet and only_solids and before is self._of_solids:
-            named, details, left = np.zeros((2, 0), np.int64), np.zeros((4, 0)), np.zeros((2, 0), np.int64)
-        else:
+        named, details, left = _NO_IDS, _NO_DETAILS, _NO_IDS
+        if not (outcome and outcome.quiet and only_solids and before is self._of_solids):
             if outcome:
                 pairs, times, sources = outcome.pairs(pairs, times)
             now, new, left = _compare(shapes, pairs, ids, before)
             self._pairs.write(now)
             self._of_solids = self._pairs.read() if only_solids else None
-            new = new.take(times.take(new).argsort(kind="stable"))
-            named, details = _describe_contacts(shapes, pairs, times, ids, new, wrap_of(self._store))
-            if outcome and len(new):
-                outcome.describe(sources.take(new), details, wrap_of(self._store))
+            if len(new):
+                new, space = new.take(times.take(new).argsort(kind="stable")), wrap_of(self._store)
+                named, details = _describe_contacts(shapes, pairs, times, ids, new, space)
+                if outcome:
+                    outcome.describe(sources.take(new), details, space)
         (a, b), (x, y, normal_x, normal_y) = named, details
         enters = {"a": a, "b": b, "x": x, "y": y, "normal_x": normal_x, "normal_y": normal_y}
         return enters, {"a": left[0], "b": left[1]}

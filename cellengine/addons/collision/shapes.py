@@ -22,7 +22,8 @@ from cellengine.draw.scratch import Scratch
 LOW = 2**32 - 1
 """A pair of rows is one number, `first << 32 | second`, so that sorting numbers sorts pairs."""
 COLLIDERS = Filter(frozenset({"collider", "transform"}))
-_NO_ROWS = np.zeros(0, np.int64)
+_NO_ROWS, _EMPTY = np.zeros(0, np.int64), np.zeros(0)
+_SHAPE_FIELDS = "shape", "layer", "mask", "radius", "width", "height", "z_height"
 
 
 class Shapes(NamedTuple):
@@ -163,15 +164,15 @@ class Colliders:
         else:
             self.index, present = members.slots, np.ones(members.count, np.bool_)
         self.ids = take(store.allocator.ids, self.index)
-        x, y = self.column("transform", "x"), self.column("transform", "y")
+        x, y = self._columns("transform", ("x", "y"))
         wide = x.dtype != np.float32 or y.dtype != np.float32 or len(x) > 2**24
         self.precision = np.float64 if wide else np.float32
         """The narrowest type that will do for discs, since much of the hash's cost is memory."""
-        sizes = [self.column("collider", name) for name in ("radius", "width", "height", "z_height")]
+        kinds, layer, mask, *sizes = self._columns("collider", _SHAPE_FIELDS)
         # Only those with a height have their z read.
         self._tall = bool(np.count_nonzero(sizes[3] > 0))
         z = self._widened(self.column("transform", "z")) if self._tall else scratch.array(len(x), np.float64)
-        self.children = np.zeros(0, np.int64)
+        self.children = _NO_ROWS
         if not (hierarchy := store.hierarchy).flat:
             nodes = hierarchy.nodes
             self.children, slots, self._parents = _children(
@@ -180,9 +181,8 @@ class Colliders:
             if len(self.children):
                 place, x, y = hierarchy.transforms(slots), self._widened(x), self._widened(y)
                 x[self.children], y[self.children], z[self.children] = place.x, place.y, place.z
-        bits = (self.column("collider", name).astype(np.uint32, copy=False) for name in ("layer", "mask"))
-        kinds, still = self.column("collider", "shape"), np.zeros(0)
-        rest = still, still, still, still, _NO_ROWS, wrap_of(store)[2:]
+        bits = layer.astype(np.uint32, copy=False), mask.astype(np.uint32, copy=False)
+        rest = _EMPTY, _EMPTY, _EMPTY, _EMPTY, _NO_ROWS, wrap_of(store)[2:]
         self.stored = Shapes._make((present, x, y, z, kinds != 0, *sizes, *bits, *rest))
         """Like `shapes`, but x and y may be narrower, which spares a copy if only discs are needed."""
         self.local: list[Array] | None = None
@@ -212,7 +212,8 @@ class Colliders:
     def shapes(self) -> Shapes:
         """With x and y in 64 bits."""
         if not self.stored.x.dtype == self.stored.y.dtype == np.float64:
-            self.stored = self.stored._replace(x=self._widened(self.stored.x), y=self._widened(self.stored.y))
+            present, x, y, *rest = self.stored
+            self.stored = Shapes._make((present, self._widened(x), self._widened(y), *rest))
         return self.stored
 
     def column(self, cell: str, field: str) -> Array:
@@ -221,6 +222,12 @@ class Colliders:
         if not len(values):
             return np.zeros(len(self.ids), values.dtype)
         return values[self.index] if type(self.index) is slice else values.take(self.index, mode="clip")
+
+    def _columns(self, cell: str, fields: tuple[str, ...]) -> list[Array]:
+        table, index = self.store.tables[cell], self.index
+        if table.allocated and type(index) is slice:
+            return [table.columns[name].readable[index] for name in fields]
+        return [self.column(cell, name) for name in fields]
 
     def _widened(self, values: Array) -> Array:
         out = self.scratch.array(len(values), np.float64)

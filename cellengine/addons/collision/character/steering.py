@@ -53,12 +53,16 @@ class Characters:
 
     def __init__(self, store: Store) -> None:
         self._store, self._strides = store, _NO_STRIDES
+        self._kept: tuple[int, MoverColumns] | None = None
 
     def _columns(self) -> MoverColumns:
-        found = self._store.table(self.cell).columns
-        return MoverColumns._make(
-            [found[name].readable if name in _SETTINGS else found[name].data for name in MoverColumns._fields]
-        )
+        """They are kept until they move, unless a log or game code's arrays must hear of each use."""
+        store, table = self._store, self._store.tables[self.cell]
+        if not self._kept or self._kept[0] != store.layout or table.has_held_arrays or table.log:
+            found, names = table.columns, MoverColumns._fields
+            arrays = [found[name].readable if name in _SETTINGS else found[name].data for name in names]
+            self._kept = store.layout, MoverColumns._make(arrays)
+        return self._kept[1]
 
     def mark_solids(self, colliders: Colliders, solid: Array) -> None:
         """Make each character's collider solid. With none, and no solid child, its first child's will do."""

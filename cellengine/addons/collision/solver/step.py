@@ -98,6 +98,10 @@ class Solver:
         self._planted: tuple[int, int, int] | None = None
         """How many walls that have never changed are in `_solids`, their hash, and the node after theirs."""
         self._left: tuple[Array | None, Array | None] = None, None
+        self._movers = 0
+        """How many walls are in the second tree."""
+        self._tables = [store.tables[cell] for cell in ("velocity", "rigid_body", "collider", "grid_mover")]
+        self._cells: tuple[int, str | None, BodyCells] | None = None
 
     def step(
         self, colliders: Colliders, rows: Array, tiles: Tiles | None, steering: Steering | None, dt: float
@@ -105,7 +109,7 @@ class Solver:
         """Move and deflect the solids in these rows."""
         store, shapes, ids = self._store, colliders.shapes, colliders.ids
         self._make_room(len(rows))
-        cells = body_cells(store, self._kinds, steering.cell if steering else None, self._replica)
+        cells = self._body_cells(steering.cell if steering else None)
         walls = SolverWalls(
             self._nodes, shapes.corners, tiles or NO_TILES, shapes.period, self._near, self._hits
         )
@@ -120,10 +124,13 @@ class Solver:
         kept = still if self._planted and self._planted[:2] == (still, key) else 0
         if kept and not (same and followed):
             reading.renumber(self._solids, order[:still])
-        reading.read(scene, roster, order[kept:], shapes, ids, cells)
+        if kept < len(order):
+            reading.read(scene, roster, order[kept:], shapes, ids, cells)
         if not (kept and self._planted):
             self._planted = still, key, plant(self._nodes, 1, self._solids, np.arange(still))
-        plant(self._nodes, self._planted[2], self._solids, np.arange(still, first))
+        if first > still or self._movers:
+            plant(self._nodes, self._planted[2], self._solids, np.arange(still, first))
+        self._movers = first - still
 
         quiet = same and len(order) == first and not len(changed)
         if quiet:
@@ -136,14 +143,26 @@ class Solver:
                 steering.after(scene, contacts)
             touches, sources, fast = writing.conclude(scene, roster, contacts, islands)
         if len(roster.states) > first:
-            places, speeds = (
-                columns(store, cell, "x", "y", written=True) for cell in ("transform", "velocity")
-            )
+            places = columns(store, "transform", "x", "y", written=True)
+            speeds = columns(store, "velocity", "x", "y", written=True)
             writing.write(scene, roster, shapes, cells.tree, places, speeds)
         self._states.write(roster.states)
         self._touches.write(touches)
-        self._left = self._states.read(), self._touches.read()
+        self._left = roster.states, touches
         return Outcome(scene, roster, contacts, touches, sources, fast, quiet and followed)
+
+    def _body_cells(self, steered: str | None) -> BodyCells:
+        """They are kept until a column moves, unless game code holds an array that it may have written to."""
+        store, kept = self._store, self._cells
+        stale = True in [table.has_held_arrays for table in self._tables]
+        if (
+            stale
+            or not kept
+            or kept[:2] != (store.layout, steered)
+            or kept[2].tree is not store.hierarchy.tree()
+        ):
+            kept = self._cells = store.layout, steered, body_cells(store, self._kinds, steered, self._replica)
+        return kept[2]
 
     def _advance(self, scene: SolverScene, roster: Roster, colliders: Colliders, cells: BodyCells) -> Any:
         shapes, rounds = colliders.shapes, 0
