@@ -405,6 +405,13 @@ def test_a_heap_comes_to_rest_and_gains_no_energy(game_of, seed, unit, tiles, re
     assert not np.any([bodies.velocity.x, bodies.velocity.y]) and depths(world, ids)[2] < 0.5 * unit
 
 
+def test_a_heap_of_every_response_comes_to_rest(game_of):
+    world, _, _ = heap(game_of(), 1, 1, count=120, shapes=["circle"], responses=("push", "block", "bounce"))
+    world.step(600)
+    velocity = world.query("velocity").velocity
+    assert not np.any([velocity.x, velocity.y])
+
+
 @settings(max_examples=12, **SEEDED)
 @given(st.integers(0, 2**32), st.sampled_from([1, 1 / 64]), st.booleans(), st.sampled_from([300, 30_000]))
 def test_no_body_ends_inside_a_wall(game_of, seed, unit, tiles, pace):

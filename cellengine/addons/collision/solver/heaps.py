@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from cellengine.addons.collision.solver.impulses import ALIGNED, along
-from cellengine.addons.collision.solver.records import BLOCK, ContactRecords
+from cellengine.addons.collision.solver.records import BLOCK, PUSH, ContactRecords, lift_of
 from cellengine.addons.collision.solver.scene import SolverScene
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.function import kernel
@@ -21,6 +21,22 @@ _LONGEST = 2.0
 _PASSES = 4
 _DEEP = 0.1
 """An island in which a body overlaps another by this part of its size gets longer to spread out."""
+
+
+@kernel(inline=True)
+def loosen(scene: SolverScene, contacts: ContactRecords, least: float) -> None:
+    """For this tick, a `block` body gives way if it lies on another at a slant, with `least` of its weight.
+
+    Nothing could push it back otherwise, so it would stir its heap for ever.
+    """
+    for contact in contacts:
+        x, y = contact.normal_x, contact.normal_y
+        if contact.b >= scene.first and contact.touched and max(abs(x), abs(y)) < ALIGNED:
+            for side in range(2):
+                body = scene.solids[scene.solids[contact.b if side else contact.a].body]
+                lies = (1 - 2 * side) * lift_of(body, x, y) > least * body.weight
+                if lies and body.kind == BLOCK and not body.steered:
+                    body.kind, body.friction = PUSH, max(body.friction, 0.0)
 
 
 @kernel(inline=True)

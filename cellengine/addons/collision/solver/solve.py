@@ -11,7 +11,7 @@ import numpy as np
 
 from cellengine.addons.collision.solver.body_contacts import SLOP
 from cellengine.addons.collision.solver.bouncing import bounce, spring_of, wall_speed
-from cellengine.addons.collision.solver.heaps import even_out, steady
+from cellengine.addons.collision.solver.heaps import even_out, loosen, steady
 from cellengine.addons.collision.solver.impulses import (
     A_RIDES,
     ALIGNED,
@@ -255,7 +255,7 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
     room, masses, close = np.zeros((6, 2 * count)), np.zeros(count), np.zeros(count)
     moves = _Vectors(room[0], room[1], room[2], close)
     speeds = _Vectors(room[3], room[4], room[5], np.zeros(count))
-    enough, down, springy, islands[0] = math.inf, 0.0, False, 0
+    enough, down, springy, blocks, islands[0] = math.inf, 0.0, False, False, 0
     for i in range(1, count):
         body = solids[scene.first + i - 1]
         islands[i] = body.body - scene.first + 1
@@ -266,12 +266,15 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
             speeds.now[2 * i + 1] = speeds.own[2 * i + 1] = body.vy
             moves.rest[2 * i], moves.rest[2 * i + 1], masses[i] = body.carry_x, body.carry_y, body.mass
             close[i] = 2 * body.skin + SLOP * body.size + min(body.weight * dt * dt / 4, body.size / 8)
+            blocks |= body.kind == BLOCK and body.weight > 0
             speeds.close[i] = close[i] / dt if dt > 0 else 0.0
             enough, down, springy = (
                 min(enough, body.size * 1e-6),
                 down + body.gravity_y,
                 springy or body.kind == BOUNCE,
             )
+    if blocks:
+        loosen(scene, contacts, _STANDING)
     order, upright = _in_order(scene, contacts)
     rows: Any = np.empty(len(order), ROW)
     down, heaped = -1.0 if down < 0 else 1.0, False
