@@ -421,6 +421,18 @@ def test_a_client_predicts_its_character_without_corrections(make_game):
         assert client.prediction.corrections == settled + 1
 
 
+@pytest.mark.parametrize("speed", [40, 150, -95])
+def test_it_shoves_a_crate_over_diagonal_slopes(game, speed):
+    stage, way = Stage(game), math.copysign(1, speed)
+    stage.box(-400, 0, 800, 16)
+    for foot in 48, 176:
+        hill = [[way * (foot + x), y] for x, y in ((0, 0), (16, -16), (32, -16), (48, 0))]
+        stage.spawn(transform={}, collider={"shape": "polygon", "points": hill, "response": "fixed"})
+    crate = stage.box(20 * way - 5, -10, 10, 10, "push", velocity={}, rigid_body={"gravity_y": 900})
+    stage.walk(int(260 * 60 / abs(speed)), speed)
+    assert 250 < way * stage.feet[0] < way * stage.world.world_position(crate)[0]
+
+
 @bodies
 @pytest.mark.parametrize(("rise", "ends"), [(4, 120), (9, 55)])
 def test_it_steps_onto_a_crate_that_cannot_move_if_that_is_low_enough(game, body, rise, ends):

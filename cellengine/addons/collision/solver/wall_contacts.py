@@ -9,7 +9,7 @@ from cellengine.addons.collision.solver.scene import SolverScene
 from cellengine.addons.collision.solver.walls import FLOOR, SLIDING, WARY, gather, slide, wall_outline
 from cellengine.compiler.native.function import kernel, subroutine
 
-_PARALLEL = 0.99999
+_PARALLEL, _TURNED = 0.99999, 0.99
 _FEW = 8
 """Once the contacts are past their budget, a solid gets those of only so many colliders."""
 
@@ -126,9 +126,13 @@ def meet_walls(scene: SolverScene, k: int, contacts: ContactRecords, count: int)
                 continue
             # A wall is in the way only if the body could go into it, and not merely along it or back past it.
             by_x, by_y = _way_in(walls.hits[: min(hits, 1)], normal_x, normal_y, gap + 4 * skin)
+            depth, out_x, out_y = separation(ours, theirs, x + by_x, y + by_y)
+            clear, turned = depth - by_x * out_x - by_y * out_y, out_x * normal_x + out_y * normal_y < _TURNED
+            if depth < -2 * skin and turned and clear >= -skin:
+                # Corner to corner, as at the tip of a ramp, the face that it would go into is what counts.
+                gap, normal_x, normal_y = clear, out_x, out_y
             at_start = gap - normal_x * sx - normal_y * sy
-            firm = separation(ours, theirs, x + by_x, y + by_y)[0] < -2 * skin
-            firm = firm and (gap <= skin or at_start >= -2 * skin)
+            firm = depth < -2 * skin and (gap <= skin or at_start >= -2 * skin)
             count = add_contact(contacts, count, part, wall.wall, (at_start, normal_x, normal_y), 1.0, firm)
         part = solid.next
     _drop_hidden(contacts, first, count, body, radius)
