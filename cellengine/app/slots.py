@@ -74,6 +74,8 @@ class SaveSlots:
         path, world = slot_path(self.folder, name), self._world
         known_saves(world).save(path)
         self._forget_preview(name)
+        if not summary and world.player_side.window is None:
+            return
         facts, picture = self._previews(name)
         about = {
             "summary": summary,

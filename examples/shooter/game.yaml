@@ -1,5 +1,7 @@
 # Destroy the station's five hives. Open assets/station.tmx in Tiled to change the level.
 name: shooter
+version: 2
+dropped: [enemy.target, enemy.way_x, enemy.way_y]  # Saves of version 1 have these.
 tick_rate: 60
 start: level
 states: [playing, level_complete, game_over, won]

@@ -4,6 +4,7 @@ import os
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -174,3 +175,12 @@ def test_real_keys_replay_to_the_same_hash(game, x_server, wait_for, tmp_path, m
         result = cellengine.replay(cellengine.load(game.folder), record)
         assert (result.ending, result.world.hash()) == ("end", played.hash())
         assert {report.name: report.mode for report in result.world.systems}["Think"] == mode
+
+
+@pytest.mark.parametrize(("saved", "opens_in"), [("paused", "playing"), ("menu", "game_over")])
+def test_saves_of_the_first_release_open(game, saved, opens_in):
+    world = game.load_world(Path(__file__).parent / "formats" / f"shooter_{saved}.json.gz")
+    assert state(world) == opens_in
+    world.resource("game_state").next = "game_over" if opens_in == "playing" else "playing"
+    world.step(2)
+    assert state(world) != opens_in and len(world.query("hive")) == 5

@@ -39,7 +39,7 @@ class Judge(System):
             game_state.next = "won" if mission.level == LEVELS else "level_complete"
 
     def on_state_exit(self):
-        self.get_cell("sound", self.world.find("music")).clip = ""
+        self.world.query("sound").sound.clip = ""
         self.emit(
             "play_sound", clip="sounds/won" if self.world.query("player") else "sounds/lost", bus="music"
         )

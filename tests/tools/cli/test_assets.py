@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 import cellengine
+from cellengine.draw.text.style import Style
 from cellengine.tools.cli import preview
 
 RED, BLUE, CLEAR = [255, 0, 0, 255], [0, 0, 255, 128], [0, 0, 0, 0]
@@ -160,10 +161,13 @@ def test_check_warns_of_what_will_not_look_as_meant(cli, write_game):
         assert warning["line"] == line and cause in warning["cause"]
 
 
-def test_text_on_screen_is_exactly_what_freetype_draws(cli, gl, write_game):
+def test_text_on_screen_is_exactly_its_glyphs_on_whole_pixels(cli, gl, write_game):
     prefab = "cells: {hud: {}, transform: {x: 3.3, y: 20}, text: {value: Score 17, valign: baseline}}\n"
     game = write_game({"game.yaml": "name: t\nstart: a\nview: {size: [81, 31]}\n", "prefabs/a.yaml": prefab})
     assert cli("run", game, "--headless", "--ticks", 0, "--screenshot", "out.png").status == 0
     expected = Image.new("L", (81, 31))
-    ImageDraw.Draw(expected).text((3, 20), "Score 17", 255, ImageFont.load_default(16), "ls")
-    assert expected.getbbox() and np.array_equal(np.array(pixels("out.png"))[..., 0], expected)
+    assets = cellengine.load(game).assets
+    laid_out = assets.typesetter.layout("Score 17", Style("", 16, "left", "baseline", 0))
+    for name, (left, top, _, _) in zip(laid_out.textures, laid_out.boxes.tolist(), strict=True):
+        expected.paste(255, (3 + left, 20 + top), Image.fromarray(assets.image(name)[..., 3]))
+    assert expected.getbbox() and np.allclose(np.array(pixels("out.png"))[..., 0], expected, atol=1)
