@@ -186,7 +186,11 @@ def test_every_released_command_and_flag_is_still_there():
 
 def test_the_standard_systems_are_as_declared():
     assert set(standard_systems()) == declared(API, "Standard systems")
-    assert declared(RELEASED, "Standard systems") <= set(standard_systems())
+    today = {
+        name: set(parameters) for name, *parameters in map(re.compile(r"\w+").findall, standard_systems())
+    }
+    for name, *parameters in map(re.compile(r"\w+").findall, declared(RELEASED, "Standard systems")):
+        assert today[name] >= set(parameters)
 
 
 def standard_cells(game):

@@ -39,6 +39,7 @@ class DataTable(SavedByReference, Generic[R]):
         vars(self).update(contents=contents, rows=contents.rows, _world=world, _by_key=contents.by_key)
 
     def __getitem__(self, key: str | int) -> R:
+        """The row with this key, or at this position. Raises CellEngineError if there is none."""
         if (row := self._by_key.get(key) or self.get(key)) is None:
             raise UnknownRowError(Problem(*self.contents.missing(key)))
         return row
@@ -49,15 +50,18 @@ class DataTable(SavedByReference, Generic[R]):
         return self._by_key.get(str(key) if is_number else key, default)
 
     def __contains__(self, key: Any) -> bool:
+        """Whether there is such a row."""
         return self.get(key) is not None
 
     def __iter__(self) -> Iterator[R]:
+        """The rows, in the order of their files."""
         return iter(self.rows)
 
     def __reversed__(self) -> Iterator[R]:
         return reversed(self.rows)
 
     def __len__(self) -> int:
+        """How many rows it has."""
         return len(self.rows)
 
     def keys(self) -> tuple[R, ...]:
@@ -159,6 +163,7 @@ class Tables:
         vars(self).update({name: DataTable(each, world) for name, each in contents.items()})
 
     def __getitem__(self, name: str) -> DataTable[Any]:
+        """The table of this name. Raises CellEngineError if there is none."""
         if name not in vars(self):
             raise UnknownRowError(_unknown_table(self, name))
         table: DataTable[Any] = vars(self)[name]
@@ -175,12 +180,15 @@ class Tables:
         raise read_only("tables", name)
 
     def __iter__(self) -> Iterator[str]:
+        """The names of the tables."""
         return iter(vars(self))
 
     def __contains__(self, name: object) -> bool:
+        """Whether there is a table of this name."""
         return name in vars(self)
 
     def __len__(self) -> int:
+        """How many tables there are."""
         return len(vars(self))
 
     def __repr__(self) -> str:

@@ -64,6 +64,7 @@ class Translations:
         return f"<translations: {len(self.rows):,} keys in {', '.join(self.languages) or 'no language'}>"
 
     def __contains__(self, key: object) -> bool:
+        """Whether the table has a row with this key."""
         return key in self.rows
 
     @property
