@@ -49,7 +49,7 @@ def _is_unchanged(last: PlacedHulls, k: int, points: PointLists, slot: int, fram
     at = source.at + HEADER
     for i in range(2 * count):
         now, then = np.float32(points.numbers[first + i]), np.float32(last.points[at + i])
-        changed |= now.view(np.uint32) ^ then.view(np.uint32)
+        changed |= int(now.view(np.uint32) ^ then.view(np.uint32))
     return not changed
 
 
