@@ -1,6 +1,7 @@
 """Attaches input: the `input` section and resource, and each world's queue of commands."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cellengine.addons.input import INPUT, INPUT_MARK
@@ -75,7 +76,8 @@ class InputPlugin(Plugin):
         return {"input": _new_input}
 
     def attach(self, world: BaseWorld) -> None:
-        if ("input" in self.settings or "input" in world.services.made) and not world.is_replica:
+        is_waiting = len(world.services.made.get("input", ()))  # A reload keeps the queue.
+        if ("input" in self.settings or is_waiting) and not world.is_replica:
             world.hooks.add(InputHooks(world))
 
     def frontend(self, side: Any) -> Any:
@@ -111,9 +113,15 @@ class InputHooks(Hooks):
 def _new_input(world: BaseWorld) -> object:
     from cellengine.addons.input.queue import Input
 
-    if input_map(world.game) is None and not world.is_replica:
-        # A game without controls may still be sent events, which a recording must find already applied.
+    queue = Input(world.store, input_map(world.game))
+    if not world.is_replica:
+        queue.on_event = partial(_start_applying, world)
+    return queue
+
+
+def _start_applying(world: BaseWorld) -> None:
+    """A game without controls has no hook until it is sent an event. A recording's must come after it."""
+    if not world.hooks.of(InputHooks):
         observers = world.hooks.of(Observer)
         world.hooks.remove(*observers)
         world.hooks.add(InputHooks(world), *observers)
-    return Input(world.store, input_map(world.game))

@@ -76,6 +76,8 @@ class Input:
         self._waiting: list[Command] = []
         self._recorded = False
         self._ticking_thread = 0
+        self.on_event: Callable[[], None] = lambda: None
+        """Internal: called when an event may have been queued, which even a game without controls allows."""
         self.rebind(store, declared)
         self.applied: list[Command] = []
         """The commands that took effect in the current tick, or in the last."""
@@ -156,6 +158,7 @@ class Input:
             raise error(f"{show(tick)} is not a tick", "Give a whole number from 0, or None for the next.")
         if is_event:
             self._event_fields(command)
+            self.on_event()
             return command
         ranges, wanted = _RANGES[controls[name]]
         # A server gets one from each client in each tick, so avoid copying a command that is already normal.
@@ -227,6 +230,8 @@ class Input:
             self.restore_queue(queued)
             last = max([0, *(each[1] for each in queued.timed), *(each[0] for each in queued.untimed)])
             self._order, self._recorded, self.applied = itertools.count(last + 1), False, []
+        if len(self):
+            self.on_event()
 
     def collapse_backlog(self, limit: int) -> None:
         """Internal: for each player with over `limit` deferred commands, keep only each control's last."""

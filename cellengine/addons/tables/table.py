@@ -39,7 +39,7 @@ class DataTable(SavedByReference, Generic[R]):
         vars(self).update(contents=contents, rows=contents.rows, _world=world, _by_key=contents.by_key)
 
     def __getitem__(self, key: str | int) -> R:
-        """The row with this key, or at this position. Raises CellEngineError if there is none."""
+        """The row with this key. Raises CellEngineError if there is none."""
         if (row := self._by_key.get(key) or self.get(key)) is None:
             raise UnknownRowError(Problem(*self.contents.missing(key)))
         return row
