@@ -227,6 +227,6 @@ def test_the_cheapest_shader_is_chosen_and_draws_what_the_fullest_would(
     renderer, frame = make_renderer({"t": noise(12), "odd": noise(11)}), DrawList()
     frame.add_sprites([-20, 0.3, 18.5], [-10, 0.6, 9.5], **given)
     cheap = shot(renderer, frame)
-    assert list(renderer._backend._painter._shaders) == [variant]
+    assert list(renderer._backend._painter._shaders) == [(variant, 0)]
     monkeypatch.setattr(_gl_painter, "choose", lambda *_: ShaderVariant.SHAPES)
     np.testing.assert_allclose(cheap, shot(renderer, frame), atol=5)

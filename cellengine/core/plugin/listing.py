@@ -63,6 +63,12 @@ def add_listed(plugins: Plugins, game: Path, document: MappingNode, report: Repo
             if name in plugins.optional and name not in listed:
                 listed[name] = _Listed(name, item.line, kind=plugins.optional[name]())
                 waiting.append(listed[name])
+    # Standard plugins find each other by name, so a folder may have such a name only in a game without them.
+    if any(item.folder is None for item in listed.values()):
+        for item in (each for each in listed.values() if each.folder and each.name in plugins.optional):
+            report.add(
+                item.line, f"a standard plugin is called {show(item.name)}", "Rename the folder.", "plugins"
+            )
     if len(report.problems) == before:
         for item in _in_order(listed, [plugin.name for plugin in plugins], report):
             plugins.listed.append(plugins.add(item.name, item.kind, item.folder))
@@ -90,7 +96,7 @@ def _find(written: str, line: int, game: Path, plugins: Plugins) -> _Listed | No
         raise error(f"{show(written)} is a game", "Move what is shared to a folder that has no game.yaml.")
     last = Path(os.path.abspath(folder)).name if is_path else written.rpartition(".")[2]
     name = normal(last).replace(".", "_")
-    if name in (*always_on, *plugins.optional, "cellengine"):
+    if name in (*always_on, "cellengine"):
         owner = "the engine" if name == "cellengine" else "a standard plugin"
         raise error(f"{owner} is called {show(name)}", "Rename the folder.")
     return _Listed(name, line, folder.resolve(), name.replace("-", "_") if is_path else written)

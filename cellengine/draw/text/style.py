@@ -60,6 +60,8 @@ def checked_style(
     for name, number in (("size", size), ("wrap", wrap)):
         if not isinstance(number, int | float | Real):
             raise error(f"a text's {name} is {show(number)}", "Give a number of pixels.")
+    if not isinstance(markup, int | np.bool_):
+        raise error(f"a text's markup is {show(markup)}", "Give True or False.")
     if not 1 <= size <= limits.FONT_SIZE:
         fix = f"Give one from 1 to {limits.FONT_SIZE}, and scale the text if it must be larger."
         raise error(f"a text's size is {_shown(size)}", fix)
