@@ -50,6 +50,7 @@ _COPIED = (
     *(list, dict, set, partial, operator.attrgetter, operator.itemgetter, np.dtype, np.generic),
     *(BuiltinFunctionType, MethodDescriptorType, Filter, Terms),
 )
+_FIELD_OPTIONS = operator.attrgetter(*(each.name for each in dataclasses.fields(Field)))
 _descriptions: WeakKeyDictionary[Cell | Prefab, str] = WeakKeyDictionary()
 
 
@@ -65,9 +66,7 @@ def _described(definition: Cell | Prefab | None) -> str | None:
 
 
 def _field_parts(field: Any) -> Any:
-    if not isinstance(field, Field):
-        return field
-    return [_field_parts(getattr(field, each.name)) for each in dataclasses.fields(field)]
+    return [_field_parts(each) if isinstance(each, Field) else each for each in _FIELD_OPTIONS(field)]
 
 
 def _summary(definitions: Mapping[str, Any], names: list[str], listed: bool) -> object:

@@ -276,7 +276,8 @@ class Plugins(list[Plugin]):
         merged = {}
         for plugin in self:
             given, is_listed = getattr(plugin, member), plugin in self.listed
-            place = class_location(type(plugin), member) if is_listed else ()
+            # Finding the line parses the plugin's source, which a standard plugin's user never needs.
+            place = class_location(type(plugin), member) if plugin.name in self.modules else ()
             if not isinstance(given := given() if callable(given) else given, Mapping):
                 problems.append(Problem(f"{member} returns {show(given)}", "Return a dict.", *place))
                 continue
