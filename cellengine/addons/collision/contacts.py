@@ -114,9 +114,10 @@ class Contacts:
             self._of_solids = self._pairs.read() if only_solids else None
             if len(new):
                 new, space = new.take(times.take(new).argsort(kind="stable")), wrap_of(self._store)
-                named, details = _describe_contacts(shapes, pairs, times, ids, new, space)
+                sources = sources.take(new) if outcome else _NO_PAIRS[0]
+                named, details = _describe_contacts(shapes, pairs, times, ids, new, sources, space)
                 if outcome:
-                    outcome.describe(sources.take(new), details, space)
+                    outcome.describe(sources, details, space)
         (a, b), (x, y, normal_x, normal_y) = named, details
         enters = {"a": a, "b": b, "x": x, "y": y, "normal_x": normal_x, "normal_y": normal_y}
         return enters, {"a": left[0], "b": left[1]}
@@ -130,19 +131,20 @@ def _by_layer(shapes: Shapes, pair: int) -> tuple[int, int]:
 
 @kernel
 def _describe_contacts(
-    shapes: Shapes, pairs: i64_1d, times: f64_1d, ids: i64_1d, chosen: i64_1d, space: Space
+    shapes: Shapes, pairs: i64_1d, times: f64_1d, ids: i64_1d, chosen: i64_1d, sources: i64_1d, space: Space
 ) -> tuple[Array, Array]:
     """For the chosen pairs, rows of their ids, the lower layer first, and rows of their points and normals.
 
-    The point is on the smaller collider, and the normal is from b to a.
+    The point is on the smaller collider, and the normal is from b to a. Both are left to the solver
+    for a pair that has one of its contacts among `sources`, which may be empty.
     """
     named, details = np.empty((2, len(chosen)), np.int64), np.empty((4, len(chosen)))
     for k, index in enumerate(chosen):
         a, b = _by_layer(shapes, pairs[index])
         named[0, k], named[1, k] = ids[a], ids[b]
-        details[0, k], details[1, k], details[2, k], details[3, k] = contact_of(
-            shapes, a, b, times[index], space
-        )
+        if not len(sources) or sources[k] < 0:
+            found = contact_of(shapes, a, b, times[index], space)
+            details[0, k], details[1, k], details[2, k], details[3, k] = found
     return named, details
 
 

@@ -15,7 +15,7 @@ from cellengine.addons.collision.solver.records import (
 )
 from cellengine.addons.collision.solver.scene import Roster, SolverScene
 from cellengine.addons.collision.solver.solve import solve
-from cellengine.addons.collision.solver.tiles import list_tiles
+from cellengine.addons.collision.solver.tiles import has_tiles
 from cellengine.addons.collision.solver.tree import search
 from cellengine.addons.collision.solver.wall_contacts import meet_other_walls, meet_walls
 from cellengine.addons.collision.solver.walls import SLIDING, slide
@@ -25,6 +25,7 @@ from cellengine.compiler.native.function import kernel
 FULL, STRAYED = -1, -2
 SIDES = 4
 """The sides of a tile, which stand for a solid's number from -SIDES up."""
+_NO_WALLS, _ONLY_TILES, _ANY_WALLS = range(3)
 
 
 @kernel(inline=True)
@@ -56,14 +57,16 @@ def _recall(scene: SolverScene, touches: Touches, solids: int, contacts: Contact
 
 
 @kernel(inline=True)
-def _is_in_the_open(scene: SolverScene, body: Any) -> bool:
-    """Whether it is quick to see that no wall is within a body's margin of its move."""
-    walls, box = scene.walls, swept_box(body, 0.0, 0.0, body.dx, body.dy, body.margin)
+def _walls_near(scene: SolverScene, body: Any, sx: float, sy: float, dx: float, dy: float) -> int:
+    """What is within a body's margin of a move from (sx, sy), if that is quick to see."""
+    walls, box = scene.walls, swept_box(body, sx, sy, dx, dy, body.margin)
     if body.next != NONE or search(walls.nodes, box, body.layer, body.mask, walls.period, walls.near, 1):
-        return False
-    # Only so many tiles of a long move are listed.
-    long = abs(body.dx) + abs(body.dy) > 16 * body.size
-    return not (body.tiled and (long or list_tiles(walls.tiles, box, walls.near, 0) > 0))
+        return _ANY_WALLS
+    if not body.tiled:
+        return _NO_WALLS
+    if abs(dx) + abs(dy) > 16 * body.size:  # Only so many tiles of a long move are listed.
+        return _ANY_WALLS
+    return _ONLY_TILES if has_tiles(walls.tiles, box, walls.near) else _NO_WALLS
 
 
 @kernel(inline=True)
@@ -71,7 +74,7 @@ def _confine(scene: SolverScene, k: int) -> None:
     """Take a body from where it planned to go to where it has been pushed, as far as the walls allow."""
     walls, body = scene.walls, scene.solids[k]
     sx, sy, dx, dy = body.plan_x, body.plan_y, body.dx - body.plan_x, body.dy - body.plan_y
-    if not (dx or dy):
+    if not (dx or dy) or (body.in_the_open and _walls_near(scene, body, sx, sy, dx, dy) == _NO_WALLS):
         return
     body.dx, body.dy, hits = slide(walls, scene.solids, k, sx, sy, dx, dy, 1.0, SLIDING)
     for hit in walls.hits[:hits]:
@@ -92,9 +95,10 @@ def advance(
     for k in range(scene.first, len(solids)):
         body = solids[k]
         if body.body == k:
-            body.plan_x, body.plan_y, body.in_the_open = body.dx, body.dy, _is_in_the_open(scene, body)
+            near = _walls_near(scene, body, 0.0, 0.0, body.dx, body.dy)
+            body.plan_x, body.plan_y, body.in_the_open = body.dx, body.dy, near == _NO_WALLS
             if not body.in_the_open:
-                count = meet_walls(scene, k, contacts, count)
+                count = meet_walls(scene, k, near == _ONLY_TILES, contacts, count)
             body.aim_x, body.aim_y = body.plan_x, body.plan_y
             if body.support != NONE and body.plan_x == body.dx and body.plan_y == body.dy:
                 body.aim_x, body.aim_y = body.dx - body.gravity_x * fall, body.dy - body.gravity_y * fall

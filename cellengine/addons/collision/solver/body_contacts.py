@@ -18,7 +18,7 @@ from cellengine.addons.collision.solver.records import (
 )
 from cellengine.addons.collision.solver.scene import SolverScene
 from cellengine.addons.collision.solver.sorting import in_key_order
-from cellengine.addons.collision.solver.tree import plant, search
+from cellengine.addons.collision.solver.tree import NOWHERE, joined, plant, search, within
 from cellengine.addons.collision.solver.wall_contacts import add_contact, within_budget
 from cellengine.addons.collision.solver.walls import shrunk
 from cellengine.compiler.native.annotations import Array
@@ -219,7 +219,11 @@ def meet_bodies(scene: SolverScene, contacts: ContactRecords, count: int) -> int
         count = _sweep(scene, items[:mixing], degrees, contacts, count)
     if apart:
         nodes, found = np.empty(2 * (mixing + apart), NODE), np.empty(mixing + apart + 1, NEAR)
-        plant(nodes, 1, solids, items[: mixing + apart])
+        bounds = NOWHERE
+        for a in items[mixing : mixing + apart]:
+            body = solids[solids[a].body]
+            bounds = joined(bounds, swept_box(solids[a], 0.0, 0.0, body.plan_x, body.plan_y, body.margin))
+        plant(nodes, 1, solids, within(solids, items[: mixing + apart], bounds, scene.walls.period))
         for a in items[mixing : mixing + apart]:
             solid, body = solids[a], solids[solids[a].body]
             box = swept_box(solid, 0.0, 0.0, body.plan_x, body.plan_y, body.margin)

@@ -40,9 +40,9 @@ def loosen(scene: SolverScene, contacts: ContactRecords, least: float) -> None:
 
 
 @kernel(inline=True)
-def even_out(rows: Array, moves: Array, close: Array) -> None:
+def even_out(rows: Array, moves: Array, close: Array, passes: int) -> None:
     """Lessen the overlaps that are left as if all masses were equal, which takes far fewer passes."""
-    for _ in range(_PASSES):
+    for _ in range(min(passes, _PASSES)):
         slanted = False
         for row in rows:
             a, b = row.a, row.b

@@ -65,21 +65,37 @@ def warm_start(
         row.impulse, row.grip = part * row.impulse, part * row.grip
 
 
+@kernel(inline=True)
+def _relax_once(rows: Array, vectors: Array, rough: bool) -> float:
+    """Returns the greatest change. Friction is left out unless `rough`."""
+    worst = 0.0
+    for row in rows:
+        a, b, x, y, share_a, share_b = row.a, row.b, row.x, row.y, row.share_a, row.share_b
+        a_x, a_y, b_x, b_y = vectors[a], vectors[a + 1], vectors[b], vectors[b + 1]
+        push = max(row.impulse - row.bias - ((a_x - b_x) * x + (a_y - b_y) * y), 0.0)
+        more, row.impulse = push - row.impulse, push
+        by_x, by_y, change = x * more, y * more, abs(more)
+        if rough:
+            limit = row.friction * push
+            grip = min(max(row.grip - row.slip - ((a_y - b_y) * x - (a_x - b_x) * y), -limit), limit)
+            drag, row.grip = grip - row.grip, grip
+            by_x, by_y, change = by_x - y * drag, by_y + x * drag, change + abs(drag)
+        vectors[a], vectors[a + 1] = a_x + share_a * by_x, a_y + share_a * by_y
+        vectors[b], vectors[b + 1] = b_x - share_b * by_x, b_y - share_b * by_y
+        worst = max(worst, change)
+    return worst
+
+
 @subroutine
 def relax(rows: Array, vectors: Array, passes: int, enough: float) -> None:
     """Projected Gauss-Seidel. It stops early after a pass in which no impulse changes by `enough`."""
+    rough = False
+    for row in rows:
+        if row.friction or row.grip:
+            rough = True
+            break
     for _ in range(passes):
-        worst = 0.0
-        for row in rows:
-            a, b = row.a, row.b
-            x, y = vectors[a] - vectors[b], vectors[a + 1] - vectors[b + 1]
-            push = max(row.impulse - row.bias - (x * row.x + y * row.y), 0.0)
-            limit = row.friction * push
-            grip = min(max(row.grip - row.slip - (y * row.x - x * row.y), -limit), limit)
-            more, drag, row.impulse, row.grip = push - row.impulse, grip - row.grip, push, grip
-            apply(row, vectors, more, drag)
-            worst = max(worst, abs(more) + abs(drag))
-        if worst < enough:
+        if (_relax_once(rows, vectors, True) if rough else _relax_once(rows, vectors, False)) < enough:
             break
 
 

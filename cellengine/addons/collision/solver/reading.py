@@ -20,13 +20,14 @@ from cellengine.addons.collision.solver.records import (
     NODE,
     NONE,
     ROUNDING,
+    Box,
     Pair,
     Solids,
     set_size,
 )
 from cellengine.addons.collision.solver.scene import Roster, SolverScene
 from cellengine.addons.collision.solver.tiles import SKIN
-from cellengine.addons.collision.solver.tree import plant, search
+from cellengine.addons.collision.solver.tree import NOWHERE, joined, plant, search, within
 from cellengine.compiler.native.annotations import Array
 from cellengine.compiler.native.declared import i64_1d
 from cellengine.compiler.native.function import kernel
@@ -128,7 +129,8 @@ def _move_body(
     # Its parent, or a system, may have carried it already.
     taken = known and _near(moved, dx + floor[0], dy + floor[1], (abs(floor[0]) + abs(floor[1])) / 16)
     body.guessed = not (known and (body.steered or _near(moved, dx, dy, rounding)))
-    late = _catches_up(state, moved, dx, dy, rounding)
+    late = body.guessed and _catches_up(state, moved, dx, dy, rounding)
+    state.waited *= body.guessed
     if taken or (body.guessed and known and not rewound):
         reach, last_x, last_y = 1.99 * body.size + 8 * rounding, state.vx * dt, state.vy * dt
         smooth = taken or _near(moved, dx, dy, reach) or _near(moved, last_x, last_y, reach)
@@ -217,6 +219,13 @@ def renumber(solids: Solids, numbers: i64_1d) -> None:
         solids[k].number = number
 
 
+@kernel(inline=True)
+def _resting_box(shapes: Shapes, row: int, state: Any) -> Box:
+    half_x, half_y, radius = size(shapes, row)
+    wide, high = half_x + radius, half_y + radius
+    return state.x - wide, state.y - high, state.x + wide, state.y + high
+
+
 @kernel
 def wake(scene: SolverScene, roster: Roster, shapes: Shapes) -> Array:
     """Give an index to all of each island that an active solid may reach, and return their numbers."""
@@ -225,13 +234,15 @@ def wake(scene: SolverScene, roster: Roster, shapes: Shapes) -> Array:
     for i in range(len(items)):
         items[i] = roster.index[scene.changed[i]] if i < changed else scene.first + i - changed
     nodes, numbers, count = np.empty(2 * len(items) + 1, NODE), np.empty(len(states), np.int64), 0
-    plant(nodes, 1, solids, items)
+    bounds = NOWHERE
+    for number in range(len(states)):
+        if roster.index[number] == NONE:
+            bounds = joined(bounds, _resting_box(shapes, roster.row[number], states[number]))
+    plant(nodes, 1, solids, within(solids, items, bounds, shapes.period))
     for number in range(len(states)):
         state, row = states[number], roster.row[number]
         if roster.index[number] == NONE and not woken[state.island]:
-            half_x, half_y, radius = size(shapes, row)
-            wide, high = half_x + radius, half_y + radius
-            box = state.x - wide, state.y - high, state.x + wide, state.y + high
+            box = _resting_box(shapes, row, state)
             if search(nodes, box, shapes.layer[row], shapes.mask[row], shapes.period, scene.walls.near, 1):
                 woken[state.island] = True
                 count = 1

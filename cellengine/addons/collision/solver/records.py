@@ -19,6 +19,8 @@ NONE = -1
 TILE = -2
 ROUNDING = 2.0**-22
 """A few times what storing a place in 32 bits can move it by, as a part of its size."""
+DROWSY = 0.25
+"""For how many seconds all of an island must be calm before it sleeps."""
 
 
 def _record(**names: str) -> np.dtype[Any]:
@@ -35,6 +37,8 @@ STATE = _record(
     i2="lull",
 )
 """What the world remembers of a solid: how it ended the last tick, and a hash of how it came to that tick.
+
+The hash is 0 for a body that is far from sleep.
 
 `support` is the fixed solid at the bottom of what it stands on, and `drift` the speed at which those between
 carry it. `calm` is for how long it has hardly moved, `lull` for how many thousandths of a second its

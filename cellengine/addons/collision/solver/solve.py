@@ -42,8 +42,8 @@ from cellengine.compiler.native.function import kernel, subroutine
 
 FRICTION = 0.6
 """That of a `push` body, if neither it nor what it lies on has its own."""
-_EFFORT, _FEWEST, _MOST = 2000, 3, 32
-"""Beyond the fewest passes, so many rows are relaxed in all. A heap, which is never exact, gets more."""
+_EFFORT, _FEWEST, _MOST = 2000, 2, 32
+"""Beyond the fewest passes, so many rows are relaxed in all. A heap that bears weight gets more."""
 _LEANING, _STANDING = 0.1, 0.5
 """How much of a normal must oppose a body's gravity for there to be friction, and for it to be carried."""
 
@@ -255,7 +255,7 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
     room, masses, close = np.zeros((6, 2 * count)), np.zeros(count), np.zeros(count)
     moves = _Vectors(room[0], room[1], room[2], close)
     speeds = _Vectors(room[3], room[4], room[5], np.zeros(count))
-    enough, down, springy, blocks, islands[0] = math.inf, 0.0, False, False, 0
+    enough, down, springy, blocks, heavy, islands[0] = math.inf, 0.0, False, False, False, 0
     for i in range(1, count):
         body = solids[scene.first + i - 1]
         islands[i] = body.body - scene.first + 1
@@ -266,7 +266,7 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
             speeds.now[2 * i + 1] = speeds.own[2 * i + 1] = body.vy
             moves.rest[2 * i], moves.rest[2 * i + 1], masses[i] = body.carry_x, body.carry_y, body.mass
             close[i] = 2 * body.skin + SLOP * body.size + min(body.weight * dt * dt / 4, body.size / 8)
-            blocks |= body.kind == BLOCK and body.weight > 0
+            blocks, heavy = blocks | (body.kind == BLOCK and body.weight > 0), heavy | (body.weight > 0)
             speeds.close[i] = close[i] / dt if dt > 0 else 0.0
             enough, down, springy = (
                 min(enough, body.size * 1e-6),
@@ -289,11 +289,12 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
         islands[i] = islands[islands[i]]
 
     warm_start(rows, moves.now, speeds.own, masses, islands, dt)
-    passes = min(_FEWEST * (1 + heaped) + _EFFORT * (1 + 5 * heaped) // (len(rows) + 1), _MOST)
+    piled = heaped & heavy
+    passes = min(_FEWEST * (1 + 2 * piled) + _EFFORT * (1 + 5 * piled) // (len(rows) + 1), _MOST)
     relax(rows, moves.now, passes, enough)
     _brace_all(rows, upright, moves, down)
     if heaped:
-        even_out(rows, moves.now, close)
+        even_out(rows, moves.now, close, passes if heavy else (passes + 1) // 3)
     if may_retry and _strayed(scene, moves.now):
         return False
     for contact in contacts:
@@ -310,7 +311,7 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
     warm_start(rows, speeds.now, speeds.own, masses, islands, 1.0)
     relax(rows, speeds.now, passes, enough / dt if dt > 0 else 0.0)
     _brace_all(rows, upright, speeds, down)
-    if heaped:
+    if piled:
         steady(scene, contacts, rows, moves.now, speeds.now, islands)
 
     for contact in contacts:
@@ -323,7 +324,8 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
     for i in range(1, count):
         body = solids[scene.first + i - 1]
         body.dx, body.dy, body.support = moves.now[2 * i], moves.now[2 * i + 1], NONE
-        body.vx, body.vy, body.lull = speeds.now[2 * i], speeds.now[2 * i + 1], body.lull * heaped
-    _find_supports(scene, contacts, rows[upright:], down)
-    _find_supports(scene, contacts, rows[:upright], down)
+        body.vx, body.vy, body.lull = speeds.now[2 * i], speeds.now[2 * i + 1], body.lull * piled
+    if heavy:
+        _find_supports(scene, contacts, rows[upright:], down)
+        _find_supports(scene, contacts, rows[:upright], down)
     return True

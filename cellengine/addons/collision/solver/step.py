@@ -118,7 +118,7 @@ class Solver:
         if not followed:
             self._check(before, touched)
         roster, order, changed, still, first, key, same = survey(
-            shapes, ids, rows, cells, walls, before, touched
+            shapes, ids, rows, cells, walls, before, touched, dt
         )
         scene = SolverScene(walls, self._solids[: len(order)], first, changed, dt)
         kept = still if self._planted and self._planted[:2] == (still, key) else 0

@@ -11,7 +11,16 @@ import numpy as np
 from cellengine.addons.collision.convex import HEADER
 from cellengine.addons.collision.shapes import LOW, Shapes, is_hull, is_real, size
 from cellengine.addons.collision.solver.cells import BodyCells, carrier_from, has, parent_of
-from cellengine.addons.collision.solver.records import BLOCK, FIXED, NONE, STATE, TOUCH, States, Touches
+from cellengine.addons.collision.solver.records import (
+    BLOCK,
+    DROWSY,
+    FIXED,
+    NONE,
+    STATE,
+    TOUCH,
+    States,
+    Touches,
+)
 from cellengine.addons.collision.solver.scene import Roster
 from cellengine.addons.collision.solver.sorting import in_key_order
 from cellengine.addons.collision.solver.tiles import list_tiles
@@ -97,6 +106,7 @@ def survey(
     walls: SolverWalls,
     before: States,
     touched: Touches,
+    dt: float,
 ) -> tuple[Any, ...]:
     """Take stock of the solids in some rows.
 
@@ -121,7 +131,6 @@ def survey(
             owner = carrier or slot
         # A replica leaves what it does not own to the server.
         kind = FIXED if has(cells.remote, owner) else BLOCK if kind == NONE else kind
-        signature = _signature(shapes, row, cells, slot, owner)
         while old < len(before) and before[old].id & LOW < slot:
             old += 1
         known = old < len(before) and before[old].id == entity and before[old].kind == kind
@@ -133,7 +142,9 @@ def survey(
             state.vx = state.vy = state.drift_x = state.drift_y = state.calm = 0.0
             state.support = state.island = NONE
             state.signature = state.lull = state.waited = 0
-        if kind != FIXED and state.calm > 0 and has(cells.grid_mover, owner) and len(walls.tiles.padded):
+        drowsy = state.calm + 2 * abs(dt) >= DROWSY
+        signature = _signature(shapes, row, cells, slot, owner) if drowsy or kind == FIXED else 0
+        if kind != FIXED and drowsy and has(cells.grid_mover, owner) and len(walls.tiles.padded):
             half_x, half_y, radius = size(shapes, row)
             wide, high = 1.25 * (half_x + radius), 1.25 * (half_y + radius)
             signature = _with_tiles(signature, walls, state.x, state.y, wide + high / 8, high + wide / 8)

@@ -94,6 +94,19 @@ def list_tiles(tiles: Tiles, box: Box, near: NearWalls, count: int) -> int:
     return count
 
 
+@kernel(inline=True)
+def has_tiles(tiles: Tiles, box: Box, near: NearWalls) -> bool:
+    """Whether `list_tiles` would find any. It may overwrite `near`."""
+    (height, width), flat = tiles.padded.shape, tiles.padded.ravel()
+    left, top, right, bottom = _span(tiles.layout, box)
+    inside = (left > 0) & (top > 0) & (right < width - 1) & (bottom < height - 1)
+    if not inside or (right - left | bottom - top) >> 1:
+        return bool(list_tiles(tiles, box, near, 0) > 0)
+    top, bottom = top * width, bottom * width
+    found = flat[top + left] | flat[top + right] | flat[bottom + left] | flat[bottom + right]
+    return bool(found & (BLOCKS | ONE_WAY))
+
+
 def _tile_at(layout: f64_1d, x: float, y: float) -> tuple[int, int]:
     left, top, right, bottom = _span(layout, (x, y, x, y))
     best, found = math.inf, (left, top)

@@ -14,6 +14,8 @@ from cellengine.addons.collision.solver.sorting import in_key_order
 from cellengine.compiler.native.declared import i64_1d
 from cellengine.compiler.native.function import kernel
 
+NOWHERE = math.inf, math.inf, -math.inf, -math.inf
+"""The box that adds nothing to one that it is `joined` to."""
 _COPIES = 4
 """At most so many copies of a space that wraps are searched along each axis."""
 
@@ -68,6 +70,24 @@ def plant(nodes: Nodes, first: int, solids: Solids, items: i64_1d) -> int:
         _enclose(nodes[0], nodes[1], nodes[first if count else 1])
     nodes[0].skip = stop if stop > 1 else 0
     return stop
+
+
+@kernel(inline=True)
+def joined(a: Box, b: Box) -> Box:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+@kernel(inline=True)
+def within(solids: Solids, items: i64_1d, bounds: Box, period: Pair) -> Any:
+    """Those of some solids that a search inside some bounds might find, so that the rest need no tree."""
+    kept, count = np.empty(len(items), np.int64), 0
+    for k in items:
+        body = solids[solids[k].body]
+        left, top, right, bottom = swept_box(solids[k], 0.0, 0.0, body.dx, body.dy, body.margin)
+        across = (left <= bounds[2]) & (bounds[0] <= right) | (period[0] > 0)
+        down = (top <= bounds[3]) & (bounds[1] <= bottom) | (period[1] > 0)
+        kept[count], count = k, count + (across & down)
+    return kept[:count]
 
 
 @kernel(inline=True)

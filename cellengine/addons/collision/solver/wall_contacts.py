@@ -48,13 +48,18 @@ def _forget_move(scene: SolverScene, k: int) -> None:
 
 
 @kernel(inline=True)
-def _plan(scene: SolverScene, k: int, count: int) -> int:
-    """Set a body's plan. If it is `on_grid`, `count` walls are near. Returns its number of hits."""
+def _plan(scene: SolverScene, k: int, only_tiles: bool) -> int:
+    """Set a body's plan. Returns its number of hits."""
     walls, solids, body = scene.walls, scene.solids, scene.solids[k]
-    if body.on_grid and count and walls.near[count - 1].wall < 0:
+    tiles = only_tiles
+    if body.on_grid and not only_tiles:
+        count = gather(walls, solids, k, swept_box(body, 0.0, 0.0, body.dx, body.dy, body.margin), _FEW)
+        tiles = count > 0 and walls.near[count - 1].wall < 0
+        only_tiles = tiles and walls.near[0].wall < 0
+    if body.on_grid and tiles:
         if body.guessed:
             _forget_move(scene, k)
-        if walls.near[0].wall < 0 and not (body.carry_x or body.carry_y):
+        if only_tiles and not (body.carry_x or body.carry_y):
             body.plan_x, body.plan_y = body.found_x - body.x, body.found_y - body.y
             return 0  # GridMovement has done it.
     body.plan_x, body.plan_y, hits = slide(walls, solids, k, 0.0, 0.0, body.dx, body.dy, 0.0, SLIDING + WARY)
@@ -100,12 +105,13 @@ def _drop_hidden(contacts: ContactRecords, first: int, stop: int, body: Any, rad
 
 
 @subroutine
-def meet_walls(scene: SolverScene, k: int, contacts: ContactRecords, count: int) -> int:
-    """Plan a body's move, and add its contacts with walls to the first `count`. Returns the new count."""
+def meet_walls(scene: SolverScene, k: int, only_tiles: bool, contacts: ContactRecords, count: int) -> int:
+    """Plan a body's move, and add its contacts with walls to the first `count`. Returns the new count.
+
+    `only_tiles` is whether its move is already known to pass near tiles and no other wall.
+    """
     walls, solids, body, first, part = scene.walls, scene.solids, scene.solids[k], count, k
-    box = swept_box(body, 0.0, 0.0, body.dx, body.dy, body.margin)
-    near = gather(walls, solids, k, box, _FEW) if body.on_grid else 0
-    hits = 0 if body.steered else _plan(scene, k, near)
+    hits = 0 if body.steered else _plan(scene, k, only_tiles)
     sx, sy, radius = body.plan_x, body.plan_y, 0.0
     for hit in walls.hits[:hits]:
         plane = -(hit.normal_x * sx + hit.normal_y * sy), hit.normal_x, hit.normal_y

@@ -11,6 +11,7 @@ from cellengine.addons.collision.shapes import Shapes, size
 from cellengine.addons.collision.solver.advance import SIDES, numbers_of
 from cellengine.addons.collision.solver.cells import PLAIN, Vectors, frame_of, has, in_parent, parent_of
 from cellengine.addons.collision.solver.records import (
+    DROWSY,
     FIXED,
     NONE,
     PUSH,
@@ -29,8 +30,6 @@ from cellengine.compiler.native.function import kernel
 from cellengine.core.store.hierarchy_kernels import TransformTree
 from cellengine.core.store.wrapping import shortest
 
-_DROWSY = 0.25
-"""For how many seconds all of an island must be calm before it sleeps."""
 _CREEP, _ROLL = 0.25, 0.002
 """A calm body moves less than this part of one tick's fall from rest: if it has friction, and if not."""
 _SHIVER = 1.5
@@ -63,8 +62,8 @@ def _remember(scene: SolverScene, roster: Roster, islands: i64_1d) -> int:
             tiny = 1e-7 * (abs(body.found_vx) + abs(body.found_vy) + body.weight * scene.dt)
             body.vx = body.vx if abs(body.vx) > tiny or body.vx == body.found_vx else 0.0
             body.vy = body.vy if abs(body.vy) > tiny or body.vy == body.found_vy else 0.0
-            state.calm = min(state.calm + scene.dt, 2 * _DROWSY) if _is_calm(scene, body, state) else 0.0
-            mood = _RESTLESS * (state.calm < _DROWSY) + _STOPPING * (state.vx != 0 or state.vy != 0)
+            state.calm = min(state.calm + scene.dt, 2 * DROWSY) if _is_calm(scene, body, state) else 0.0
+            mood = _RESTLESS * (state.calm < DROWSY) + _STOPPING * (state.vx != 0 or state.vy != 0)
             moods[islands[k - scene.first + 1]] |= mood
     for k in range(scene.first, len(solids)):
         solid, island = solids[k], islands[k - scene.first + 1]
@@ -87,29 +86,30 @@ def _remember(scene: SolverScene, roster: Roster, islands: i64_1d) -> int:
 @kernel(inline=True)
 def _list_touches(scene: SolverScene, roster: Roster, contacts: ContactRecords) -> tuple[Array, Array]:
     """Those of this tick's contacts, and those that are left between solids that are not active."""
-    before, active, stride, count = roster.touches, roster.active, len(roster.states) + SIDES, 0
+    active, stride, count, left = roster.active, len(roster.states) + SIDES, 0, 0
+    before: Any = np.empty(len(roster.touches), TOUCH)
+    for touch in roster.touches:
+        if not (active[touch.a] or active[touch.b if touch.b >= 0 else touch.a]):
+            before[left], left = touch, left + 1
     keys, chosen = np.empty(len(contacts), np.int64), np.empty(len(contacts), np.int64)
     for i, contact in enumerate(contacts):
         a, b = numbers_of(scene, contact)
         keys[count], chosen[count], count = a * stride + b + SIDES, i, count + contact.touching
     unsorted, order = keys[:count].copy(), in_key_order(keys[:count])
-    touches, sources = np.empty(count + len(before), TOUCH), np.empty(count + len(before), np.int64)
+    touches, sources = np.empty(count + left, TOUCH), np.empty(count + left, np.int64)
     old, listed, last = 0, 0, -1
     for step in range(count + 1):
         key = unsorted[order[step]] if step < count else 2**62
-        while old < len(before) and before[old].a * stride + before[old].b + SIDES < key:
+        while old < left and before[old].a * stride + before[old].b + SIDES < key:
             touches[listed], sources[listed] = before[old], NONE
-            listed += not (
-                active[before[old].a] | active[before[old].b if before[old].b >= 0 else before[old].a]
-            )
-            old += 1
+            listed, old = listed + 1, old + 1
         if step < count:
             contact = contacts[chosen[order[step]]]
             if key != last:
                 touches[listed].a, touches[listed].b = numbers_of(scene, contact)
-                touches[listed].impulse = touches[listed].grip = 0.0
+                touches[listed].impulse, touches[listed].grip = contact.impulse, contact.grip
                 sources[listed], listed, last = chosen[order[step]], listed + 1, key
-            if contact.impulse > touches[listed - 1].impulse:
+            elif contact.impulse > touches[listed - 1].impulse:
                 touches[listed - 1].impulse, touches[listed - 1].grip = contact.impulse, contact.grip
     return touches[:listed], sources[:listed]
 
