@@ -207,9 +207,8 @@ def meet_bodies(scene: SolverScene, contacts: ContactRecords, count: int) -> int
     """
     solids, layers, masks, mixing, apart = scene.solids, 0, 0, 0, 0
     items, degrees = np.empty(len(solids) - scene.first, np.int64), np.zeros(len(solids), np.int32)
-    for solid in solids[scene.first :]:
-        layers, masks = layers | solid.layer, masks | solid.mask
     for k in range(scene.first, len(solids)):
+        layers, masks = layers | solids[k].layer, masks | solids[k].mask
         if solids[k].layer & solids[k].mask:
             items[mixing], mixing = k, mixing + 1
     for k in range(scene.first, len(solids) if mixing < len(items) else 0):

@@ -67,7 +67,7 @@ def _read_body(solid: Any, cells: BodyCells, slot: int, frame: Any) -> None:
         gravity_x, gravity_y = in_world(frame, 1.0 * body[5][holder], 1.0 * body[6][holder])
     solid.vx, solid.vy, solid.found_vx, solid.found_vy = vx, vy, vx, vy
     solid.gravity_x, solid.gravity_y = gravity_x, gravity_y
-    solid.weight = math.sqrt(gravity_x * gravity_x + gravity_y * gravity_y)
+    solid.weight = math.sqrt(gravity_x * gravity_x + gravity_y * gravity_y) if gravity_x else abs(gravity_y)
     solid.mass, solid.restitution = min(mass if mass > 1e-30 else 1e-30, 1e30), finite(restitution)
     solid.friction = 0.0 if solid.steered else finite(friction)
 
@@ -127,7 +127,8 @@ def _move_body(
     moved = moved[0] - early[0], moved[1] - early[1]
     rounding = ROUNDING * (abs(body.found_x) + abs(body.found_y) + abs(dx) + abs(dy)) + 1e-30
     # Its parent, or a system, may have carried it already.
-    taken = known and _near(moved, dx + floor[0], dy + floor[1], (abs(floor[0]) + abs(floor[1])) / 16)
+    slack = (abs(floor[0]) + abs(floor[1])) / 16
+    taken = known and slack > 0 and _near(moved, dx + floor[0], dy + floor[1], slack)
     body.guessed = not (known and (body.steered or _near(moved, dx, dy, rounding)))
     late = body.guessed and _catches_up(state, moved, dx, dy, rounding)
     state.waited *= body.guessed

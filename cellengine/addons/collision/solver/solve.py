@@ -43,7 +43,7 @@ from cellengine.compiler.native.function import kernel, subroutine
 FRICTION = 0.6
 """That of a `push` body, if neither it nor what it lies on has its own."""
 _EFFORT, _FEWEST, _MOST = 2000, 2, 32
-"""Beyond the fewest passes, so many rows are relaxed in all. A heap that bears weight gets more."""
+"""So many rows are relaxed in all, within these numbers of passes. A heap that bears weight gets more."""
 _LEANING, _STANDING = 0.1, 0.5
 """How much of a normal must oppose a body's gravity for there to be friction, and for it to be carried."""
 
@@ -203,7 +203,9 @@ def _to_velocities(
         if not row.b and not row.flags & A_RIDES:  # A rider's velocity is relative to what it stands on.
             row.bias -= wall_speed(scene, contact)
         row.impulse, row.grip = contact.impulse, contact.grip
-        rows[count], count, kept_upright = row, count + 1, kept_upright + (i < upright)
+        if count < i:
+            rows[count] = row
+        count, kept_upright = count + 1, kept_upright + (i < upright)
     return count, kept_upright
 
 
@@ -290,7 +292,8 @@ def solve(scene: SolverScene, contacts: ContactRecords, islands: Array, may_retr
 
     warm_start(rows, moves.now, speeds.own, masses, islands, dt)
     piled = heaped & heavy
-    passes = min(_FEWEST * (1 + 2 * piled) + _EFFORT * (1 + 5 * piled) // (len(rows) + 1), _MOST)
+    passes = _EFFORT * (1 + 5 * piled) // (len(rows) + 1)
+    passes = min(passes + 3 * _FEWEST if piled else max(passes, _FEWEST), _MOST)
     relax(rows, moves.now, passes, enough)
     _brace_all(rows, upright, moves, down)
     if heaped:

@@ -30,7 +30,7 @@ def in_key_order(keys: Array) -> Array:
             keys[at] = keys[at - 1]
             at -= 1
         keys[at] = key
-    passes = (bits + _DIGIT - 1) // _DIGIT
+    passes = 1 if 0 < bits < 16 and 1 << bits <= 4 * count else (bits + _DIGIT - 1) // _DIGIT
     width = (bits + passes - 1) // passes if passes else 0
     spare, places, digit = np.empty(count, np.int64), np.empty(1 << width, np.int32), (1 << width) - 1
     for turn in range(passes):

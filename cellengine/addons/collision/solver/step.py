@@ -191,6 +191,7 @@ class Solver:
         if count > len(self._solids):
             self._solids, self._nodes = np.empty(2 * count, SOLID), np.zeros(4 * count + 1, NODE)
             self._near, self._planted = np.empty(2 * count + _TILES_NEAR, NEAR), None
+            self._contacts = np.empty(max(len(self._contacts), 2 * count), CONTACT)
 
     def _check(self, states: Array, touches: Array) -> None:
         """Kernels trust these numbers, and a save may have been edited."""

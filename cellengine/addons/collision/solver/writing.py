@@ -86,7 +86,10 @@ def _remember(scene: SolverScene, roster: Roster, islands: i64_1d) -> int:
 @kernel(inline=True)
 def _list_touches(scene: SolverScene, roster: Roster, contacts: ContactRecords) -> tuple[Array, Array]:
     """Those of this tick's contacts, and those that are left between solids that are not active."""
-    active, stride, count, left = roster.active, len(roster.states) + SIDES, 0, 0
+    active, bits, count, left = roster.active, 0, 0, 0
+    while (len(roster.states) + SIDES) >> bits:
+        bits += 1
+    stride = 1 << bits
     before: Any = np.empty(len(roster.touches), TOUCH)
     for touch in roster.touches:
         if not (active[touch.a] or active[touch.b if touch.b >= 0 else touch.a]):
@@ -106,7 +109,7 @@ def _list_touches(scene: SolverScene, roster: Roster, contacts: ContactRecords) 
         if step < count:
             contact = contacts[chosen[order[step]]]
             if key != last:
-                touches[listed].a, touches[listed].b = numbers_of(scene, contact)
+                touches[listed].a, touches[listed].b = key >> bits, (key & stride - 1) - SIDES
                 touches[listed].impulse, touches[listed].grip = contact.impulse, contact.grip
                 sources[listed], listed, last = chosen[order[step]], listed + 1, key
             elif contact.impulse > touches[listed - 1].impulse:
