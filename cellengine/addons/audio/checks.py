@@ -3,15 +3,12 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from cellengine.addons.audio import CELL, EVENT, SUFFIXES
 from cellengine.addons.audio.config import AudioConfig
 from cellengine.addons.audio.library import read_sound
-from cellengine.addons.networking import side_of
-from cellengine.addons.networking.plugin import is_networked, net_config
 from cellengine.core.errors import CellEngineError, Problem, show, suggest
-from cellengine.core.parsing.python_source import function_node, module_node, nodes_in, own_methods
+from cellengine.core.parsing.python_source import module_node, nodes_in, own_methods
 from cellengine.core.plugin.check import Check
 from cellengine.draw.assets import BaseAssets
 
@@ -40,22 +37,6 @@ def check_sounds(check: Check, assets: BaseAssets, config: AudioConfig) -> None:
         if problem:
             found = check.problems if field == "clip" else check.warnings
             found.append(replace(problem, file=file, line=line, field=f"{cell}.{field}"))
-    if check.game and is_networked(check.game) and EVENT not in net_config(check.game).session.events:
-        check.warnings += _unsent(check.game)
-
-
-def _unsent(game: Any) -> Iterator[Problem]:
-    """The sounds that a server's systems play, and that reach no client."""
-    for definition, _ in game.definitions:
-        for _, method in own_methods(definition.system) if side_of(definition) == "server" else ():
-            tree = function_node(method)
-            for call in (each for each in (nodes_in(tree) if tree else ()) if isinstance(each, ast.Call)):
-                if any(cell == EVENT for cell, _, _ in _fields_of(call)):
-                    cause = (
-                        f"{definition.name} runs on the server, and its sounds are not sent to the players"
-                    )
-                    fix = f"Add {EVENT}: all to net.events in game.yaml."
-                    yield Problem(cause, fix, method.__code__.co_filename, call.lineno)
 
 
 def _bad_clip(assets: BaseAssets, name: str) -> Problem | None:

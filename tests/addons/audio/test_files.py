@@ -156,7 +156,6 @@ def test_check_names_each_bad_file_and_each_name_that_leads_nowhere(write_game, 
         'a.yaml:4: sound.bus: the bus "musik" is not listed',
         "b.yaml:2: sound.loop_start: the loop starts at 2 s",
         'beep.py:4: play_sound.clip: sound "t301" was not found',
-        "beep.py:4: Beep runs on the server, and its sounds are not sent",
         'beep.py:5: sound.clip: sound "gone" was not found',
     ):
         assert expected in said
