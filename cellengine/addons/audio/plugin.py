@@ -24,7 +24,7 @@ from cellengine.draw.plugin import Drawing
 
 
 class AudioPlugin(Plugin):
-    requires = ("draw", "networking", "states")
+    requires = ("draw", "states")
     sections = {"audio": AudioSettings}
     config: AudioConfig
 
